@@ -1,0 +1,22 @@
+"""Doorsight tells a household who came to the door. docs/library.md describes this API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from doorsight.doorway import Doorway
+    from doorsight.errors import DoorsightError
+    from doorsight.events import Event
+    from doorsight.gallery import Gallery
+    from doorsight.settings import Settings
+
+__all__ = ["DoorsightError", "Doorway", "Event", "Gallery", "Settings"]
+
+_MODULES = dict(zip(__all__, ("errors", "doorway", "events", "gallery", "settings"), strict=True))
+
+
+def __getattr__(name: str) -> Any:
+    """Imports wait until they are needed, so that the commands can set up threading before numpy loads."""
+    if name not in _MODULES:
+        raise AttributeError(name)
+    return getattr(import_module(f"doorsight.{_MODULES[name]}"), name)

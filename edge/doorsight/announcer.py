@@ -1,0 +1,96 @@
+"""Turns matches into events: one verdict for each visit, and none for a reflection or a quick return."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from doorsight.events import Event, EventType, Reason
+from doorsight.gallery import Person
+from doorsight.recognition.background import Calibration
+from doorsight.recognition.visit import Verdict, Visit
+from doorsight.recognition.window import Label
+
+REMEMBERED_VISITS = 64
+MISTAKEN_RETURN_RATE = 0.002
+"""The chance that a stranger is taken for one particular resident who was just here, and so goes unannounced."""
+
+
+class Announcer:
+    def __init__(self, door: str, cooldown_s: float, dropped: Counter[str]) -> None:
+        self._door, self._cooldown_s, self._dropped = door, cooldown_s, dropped
+        self._ended: deque[Visit] = deque(maxlen=REMEMBERED_VISITS)
+
+    def use(self, people: Sequence[Person], calibration: Calibration) -> None:
+        self._people, self._same_face = people, calibration.same_face
+        self._return_score = calibration.threshold(MISTAKEN_RETURN_RATE, 1)
+        self._ended = deque((visit.without_views() for visit in self._ended), REMEMBERED_VISITS)
+
+    def judge(self, visit: Visit, present: Iterable[Visit], now_s: float, reason: Reason | None = None) -> list[Event]:
+        """Give the verdict that is due, if any. `reason` says that the visit is over, and why it may be unsure."""
+        match, person, confidence = visit.match, None, None
+        verdict: Verdict
+        if visit.person:
+            return []
+        if match and match.named is not None:
+            verdict, person, confidence = "recognized", self._people[match.named], match.confidence
+        elif visit.verdict:
+            return []
+        elif match and visit.is_stranger(over=reason is not None):
+            verdict, confidence = "stranger", match.stranger_probability
+        elif reason:
+            verdict = "unsure"
+        else:
+            return []
+
+        lately = [other for other in self._ended if visit.first_s - other.seen_s <= self._cooldown_s]
+        repeated = self._repeats(visit, person, [*lately, *present])
+        visit.verdict, visit.person, visit.confidence = verdict, person, confidence
+        # Someone who was called a stranger is owed the correction, even within the cooldown.
+        if repeated and not visit.announced:
+            self._dropped["repeat"] += 1
+            return []
+        visit.announced = True
+        if reason and verdict == "unsure":
+            self._dropped[reason] += 1
+        return [self._event(verdict, visit, now_s, person, confidence, reason if verdict == "unsure" else None)]
+
+    def end(self, visit: Visit, now_s: float) -> list[Event]:
+        self._ended.append(visit)
+        return [self._event("left", visit, now_s, visit.person, visit.confidence)] if visit.announced else []
+
+    def frame(self, visit: Visit, label: Label, stable: Label | None) -> Event:
+        person = self._people[stable.index] if stable and stable.index < len(self._people) else None
+        return self._event("frame", visit, visit.seen_s, person, label.confidence, discarded=not label.accepted)
+
+    def _repeats(self, visit: Visit, person: Person | None, others: list[Visit]) -> bool:
+        here = {other.person.id for other in others if other.person}
+        if person:
+            return person.id in here
+        if visit.match and visit.match.scores.max() >= self._return_score and self._people[visit.match.best].id in here:
+            return True
+        return visit.repeats(others, self._same_face)
+
+    def _event(
+        self,
+        event_type: EventType,
+        visit: Visit,
+        now_s: float,
+        person: Person | None,
+        confidence: float | None,
+        reason: Reason | None = None,
+        discarded: bool | None = None,
+    ) -> Event:
+        return Event(
+            event_type=event_type,
+            visit=visit.id,
+            door=self._door,
+            name=person.name if person else None,
+            person=person.id if person else None,
+            confidence=None if confidence is None else round(confidence, 4),
+            time=datetime.now().astimezone().isoformat(timespec="milliseconds"),
+            offset_s=round(now_s, 3),
+            seen_s=round(visit.seen_s, 3),
+            box=visit.box.rounded(),
+            reason=reason,
+            discarded=discarded,
+        )

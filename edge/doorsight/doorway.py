@@ -1,0 +1,162 @@
+"""The whole pipeline behind one call: a frame and its time go in, and events come out."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+
+from doorsight.announcer import Announcer
+from doorsight.arrays import Image
+from doorsight.errors import DoorsightError
+from doorsight.events import Event
+from doorsight.gallery import Gallery
+from doorsight.network import Network
+from doorsight.recognition.matcher import Matcher
+from doorsight.recognition.views import LEAST_QUALITY, View, ViewSet
+from doorsight.settings import Settings
+from doorsight.trail import Trail
+from doorsight.vision.engine import Engine
+from doorsight.vision.scanner import Scanner
+from doorsight.vision.sighting import Sighting
+from doorsight.vision.tracker import Track
+
+LEAST_SIGHTINGS, LEAST_DURATION_S = 3, 0.45
+"""Anything less is a flicker. A name may come sooner than `LEAST_DURATION_S`, since the match vouches for the face."""
+COMPARABLE_QUALITY = LEAST_QUALITY + 0.1
+
+
+class Doorway:
+    """Watches one camera. It does no input or output, and is for use from one thread."""
+
+    def __init__(
+        self, gallery: Gallery, settings: Settings | None = None, on_visit_end: Callable[[Trail], None] | None = None
+    ) -> None:
+        self._settings = settings or Settings()
+        self._on_visit_end = on_visit_end
+        self.dropped: Counter[str] = Counter()
+        """How many faces came to no name or `stranger`, by reason."""
+        self._announcer = Announcer(self._settings.door, self._settings.cooldown_s, self.dropped)
+        self._trails: dict[Track, Trail] = {}
+        self._time_s = -math.inf
+        self._shape: tuple[int, ...] = ()
+        self._engine_key: int | None = None
+        self._load(gallery)
+
+    def process(self, frame: Image, time_s: float) -> list[Event]:
+        """`frame` is uint8, in blue-green-red or grey. `time_s` counts from any start, and never runs backwards."""
+        frame = _as_colour(frame)
+        if not (math.isfinite(time_s) and time_s >= self._time_s):
+            raise DoorsightError(f"a frame's time cannot be {time_s} after {self._time_s}; use a monotonic clock")
+        self._time_s = time_s
+        events = self.flush() if frame.shape != self._shape else []
+        self._shape = frame.shape
+        scan = self._scanner.scan(frame, time_s)
+        for track, moved in scan.ended.items():
+            events += self._close(track, moved)
+        # Nearest first, so that a face is named before its reflection is.
+        for track, sighting in sorted(scan.seen.items(), key=lambda item: -item[1].box.size):
+            events += self._observe(track, sighting)
+        return events
+
+    def flush(self) -> list[Event]:
+        """End every open visit: the source has ended, or lost its picture."""
+        events = [event for track in list(self._trails) for event in self._close(track, self._scanner.has_moved(track))]
+        self._scanner = Scanner(self._engine.detector, self.dropped)
+        return events
+
+    def swap(self, gallery: Gallery) -> list[Event]:
+        """End every open visit, and go on with another gallery. Cooldowns carry over."""
+        events = self.flush()
+        self._load(gallery)
+        return events
+
+    def _load(self, gallery: Gallery) -> None:
+        # Loading the same networks beside themselves would need more memory than a small Pi has.
+        key = gallery.engine.fingerprint()
+        engine = self._engine if key == self._engine_key else Engine(gallery.engine)
+        matcher, frame_rbf = Matcher(gallery, self._settings.false_name_rate), Network(gallery.frame_rbf)
+        self._engine, self._engine_key, self._matcher, self._frame_rbf = engine, key, matcher, frame_rbf
+        self._frame_whitening = gallery.frame_whitening
+        self._scanner = Scanner(engine.detector, self.dropped)
+        self._announcer.use(gallery.people, gallery.background.calibration)
+
+    def _observe(self, track: Track, sighting: Sighting) -> list[Event]:
+        trail = self._trails.get(track) or self._trails.setdefault(track, Trail(sighting))
+        quality = self._matcher.background.quality(sighting.cues) * sighting.wholeness
+        features = self._frame_whitening(self._engine.frame_features(sighting.thumbnail))
+        label = trail.window.add(self._frame_rbf(features[None])[0])
+        trail.add(sighting, quality, features)
+        if track.sightings < LEAST_SIGHTINGS or not self._scanner.has_moved(track):
+            return []
+
+        visit, events = trail.visit, []
+        wanted = visit.chooser.wants(quality, self._time_s, visit.is_promising(self._matcher.threshold))
+        wanted = wanted and visit.person is None and trail.shows_something_new()
+        if wanted or trail.needs_check(quality):
+            view, portrait = self._look(trail.recent, quality)
+            if self._is_somebody_else(trail, view):
+                events += self._split(track, trail, sighting)
+                trail, wanted = self._trails[track], True
+                trail.add(sighting, quality, features)
+            trail.mark_viewed()
+            trail.last_sure = None
+            if wanted:
+                self._weigh(trail, view, portrait)
+        if self._settings.frames:
+            events.append(self._announcer.frame(trail.visit, label, trail.window.stable))
+        return events + self._judge(trail, over=False)
+
+    def _look(self, sightings: Sequence[Sighting], quality: float) -> tuple[View, Image]:
+        portrait = self._engine.portrait(list(sightings))
+        return self._matcher.view(self._engine.view_features(portrait), quality), portrait
+
+    def _weigh(self, trail: Trail, view: View, portrait: Image) -> None:
+        trail.keep(view, portrait)
+        trail.visit.chooser.took(view.quality, self._time_s)
+        trail.visit.match = self._matcher.match(trail.visit.views)
+
+    def _is_somebody_else(self, trail: Trail, view: View) -> bool:
+        views = trail.visit.views
+        if min(views.quality, view.quality) < COMPARABLE_QUALITY:
+            return False
+        return views.likeness(ViewSet([view])) < self._matcher.background.calibration.other_face
+
+    def _split(self, track: Track, trail: Trail, sighting: Sighting) -> list[Event]:
+        """The track has jumped to another person. End the visit where it was last certain, and start theirs."""
+        earlier = trail.recent[-2]
+        trail.visit.box, trail.visit.seen_s = trail.last_sure or (earlier.box, earlier.time_s)
+        self._trails[track] = Trail(sighting)
+        return self._end(trail)
+
+    def _close(self, track: Track, moved: bool) -> list[Event]:
+        trail = self._trails.pop(track)
+        visit, (quality, sightings) = trail.visit, trail.best
+        brief = track.sightings < LEAST_SIGHTINGS or visit.seen_s - track.first_s < LEAST_DURATION_S
+        if not moved or (brief and visit.verdict is None):
+            self.dropped["flicker" if brief else "never_moved"] += 1
+            return []
+        if visit.person is None and visit.chooser.wants_last(quality):
+            view, portrait = self._look(sightings, quality)
+            if not self._is_somebody_else(trail, view):
+                self._weigh(trail, view, portrait)
+        return self._end(trail)
+
+    def _end(self, trail: Trail) -> list[Event]:
+        events = self._judge(trail, over=True) + self._announcer.end(trail.visit, self._time_s)
+        if self._on_visit_end and trail.visit.announced:
+            self._on_visit_end(trail)
+        return events
+
+    def _judge(self, trail: Trail, over: bool) -> list[Event]:
+        present = (other.visit for other in self._trails.values())
+        return self._announcer.judge(trail.visit, present, self._time_s, trail.shortcoming() if over else None)
+
+
+def _as_colour(frame: Image) -> Image:
+    if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8 or frame.ndim < 2 or not frame.size:
+        raise DoorsightError("a frame must be a uint8 numpy array of pixels; check that the camera's read succeeded")
+    if frame.shape[2:] not in ((), (3,)):
+        raise DoorsightError(f"a frame cannot have the shape {frame.shape}; convert it to blue-green-red or to grey")
+    return frame if frame.ndim == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR)

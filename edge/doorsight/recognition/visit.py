@@ -1,0 +1,64 @@
+"""One person's stay in view, and what has been decided about it."""
+
+import math
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from doorsight.gallery import Person
+from doorsight.recognition.matcher import Match
+from doorsight.recognition.views import GOOD_QUALITY, ViewChooser, ViewSet
+from doorsight.vision.faces import Box
+
+Verdict = Literal["recognized", "stranger", "unsure"]
+
+STRANGER_QUALITY, STRANGER_PROBABILITY = 0.5, 0.93
+GOOD_VIEW_S = 1.3
+PROMISING_SCORE_GAP = 1.3
+
+
+@dataclass(eq=False)
+class Visit:
+    first_s: float
+    seen_s: float
+    box: Box
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    views: ViewSet = field(default_factory=ViewSet)
+    chooser: ViewChooser = field(default_factory=ViewChooser)
+    match: Match | None = None
+    good_since_s: float = math.inf
+    verdict: Verdict | None = None
+    person: Person | None = None
+    confidence: float | None = None
+    announced: bool = False
+    """False with a verdict means a reflection, or someone who was here a moment ago."""
+
+    def see(self, box: Box, time_s: float, quality: float) -> None:
+        self.box, self.seen_s = box, time_s
+        if quality >= GOOD_QUALITY:
+            self.good_since_s = min(self.good_since_s, time_s)
+
+    def without_views(self) -> "Visit":
+        """What still holds under another gallery, whose features may be of another kind."""
+        return replace(self, views=ViewSet(), match=None)
+
+    def is_promising(self, threshold: float) -> bool:
+        return self.match is None or self.match.scores.max() > threshold - PROMISING_SCORE_GAP
+
+    def is_stranger(self, over: bool) -> bool:
+        """While the visit lasts a better view may come, so the word waits for a spell of good ones."""
+        if self.match is None or self.match.stranger_probability < STRANGER_PROBABILITY:
+            return False
+        if over:
+            return self.views.quality >= STRANGER_QUALITY
+        return self.views.quality >= GOOD_QUALITY - 0.05 and self.seen_s - self.good_since_s >= GOOD_VIEW_S
+
+    def repeats(self, others: Iterable["Visit"], same_face: float) -> bool:
+        """Whether one of `others` shows the same face, and has been or will be announced in place of this one."""
+        return bool(self.views) and any(
+            (other.announced or (other.verdict is None and other.box.size > self.box.size))
+            and self.views.likeness(other.views) >= same_face
+            for other in others
+            if other is not self and other.views
+        )

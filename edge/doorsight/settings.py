@@ -1,0 +1,92 @@
+"""The daemon's settings. A flag beats the environment, which beats the TOML file."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from doorsight.errors import DoorsightError
+
+ENVIRONMENT_PREFIX = "DOORSIGHT_"
+READ_BY_THE_TOOLS = {"models", "cache", "config"}
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    gallery: Annotated[str, Meta(description="The file that `doorsight build` made.")] = ""
+    source: Annotated[
+        str, Meta(description="picamera, a webcam number, an RTSP or HTTP URL, a video file or a folder of frames.")
+    ] = "picamera"
+    door: Annotated[
+        str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z", description="This door's name in topics: letters, digits, _ and -.")
+    ] = "front"
+    fps: Annotated[
+        float, Meta(ge=1, le=60, description="The most frames a second to look at, and the rate of a folder of frames.")
+    ] = 10
+    false_name_rate: Annotated[
+        float, Meta(ge=0.0001, le=0.1, description="The tolerated share of strangers' visits that get a name.")
+    ] = 0.002
+    cooldown_s: Annotated[
+        float, Meta(ge=0, le=3600, description="Someone who is back within this many seconds is not announced again.")
+    ] = 10
+    frames: Annotated[bool, Meta(description="Also emit the RBF network's label for every face in every frame.")] = False
+    mqtt: Annotated[str, Meta(description="The broker: mqtt://HOST:PORT or mqtts://HOST:PORT.")] = ""
+    log_level: Annotated[Literal["debug", "info", "warning"], Meta(description="How much to log.")] = "info"
+
+
+def describe_settings() -> dict[str, tuple[Any, str]]:
+    """The default and the description of each key."""
+    fields = msgspec.structs.fields(Settings)
+    return {field.name: (field.default, field.type.__metadata__[0].description) for field in fields}
+
+
+def load_settings(
+    config: Path | None, flags: Mapping[str, Any], environment: Mapping[str, str] = os.environ
+) -> Settings:
+    values = _read_file(config) if config else {}
+    for variable, text in environment.items():
+        key = variable.removeprefix(ENVIRONMENT_PREFIX).lower()
+        if variable.startswith(ENVIRONMENT_PREFIX) and key not in READ_BY_THE_TOOLS:
+            values[key] = _checked(key, text, f"environment variable {variable}")
+    for key, value in flags.items():
+        if value is not None:
+            values[key] = _checked(key, value, f"option --{key.replace('_', '-')}")
+    return Settings(**values)
+
+
+def without_secrets(text: str) -> str:
+    """Hide what a URL may carry: all before its last `@`, and its query or any `password=` in its path."""
+    text = re.sub(r"(?s)(?<=://).*@", "***@", text)
+    return re.sub(r"(?is)(://[^?]*?(?:\?|(?:pass(?:word|wd)?|pwd|token|key|auth)=)).+", r"\1***", text)
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise DoorsightError(f"cannot read the settings in {path}: {error.strerror}; check --config") from error
+    except UnicodeDecodeError as error:
+        raise DoorsightError(f"{path} is not UTF-8 text; save it again as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise DoorsightError(f'{path} is not TOML: {error}; write each line as key = "text" or key = 1.5') from error
+    return {key: _checked(key, value, f"{key!r} in {path}") for key, value in table.items()}
+
+
+def _checked(key: str, value: object, origin: str) -> Any:
+    """The value as its setting's type. No message repeats the value, which may hold a password."""
+    fields = {field.name: field for field in msgspec.structs.fields(Settings)}
+    if key not in fields:
+        close = difflib.get_close_matches(key.lower(), fields, 1)
+        remedy = f"did you mean {close[0]}?" if close else "`doorsightd --help` lists the settings"
+        raise DoorsightError(f"{origin} is not a setting; {remedy}")
+    if key == "source" and type(value) is int:
+        value = str(value)
+    try:
+        return msgspec.convert(value, fields[key].type, strict=False)
+    except msgspec.ValidationError as error:
+        raise DoorsightError(f"{origin} has a bad value: {error}. {describe_settings()[key][1]}") from error

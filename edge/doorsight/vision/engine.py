@@ -1,0 +1,54 @@
+"""The two engines. They differ in the detector and in the features of a view, and in nothing else."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from doorsight.arrays import Array, Image, unit
+from doorsight.network import Network
+from doorsight.vision import crops, dog, gabor
+from doorsight.vision.cascade import ViolaJones
+from doorsight.vision.faces import Detector
+from doorsight.vision.kinds import EngineName, FrameFeatures
+from doorsight.vision.restoration import restored_portrait
+from doorsight.vision.sighting import Sighting
+from doorsight.vision.yunet import YuNet
+
+FRAME_FEATURES: dict[FrameFeatures, Callable[[Image], Array]] = {"gabor": gabor.magnitudes, "dog": dog.zero_crossings}
+
+
+@dataclass(frozen=True, eq=False)
+class EngineParts:
+    """What an engine is made from, as a gallery stores it."""
+
+    name: EngineName
+    features: FrameFeatures
+    yunet: bytes = b""
+    sface: bytes = b""
+    landmark_steps: Array | None = None
+
+    @property
+    def view_features(self) -> str:
+        return "sface" if self.name == "hybrid" else self.features
+
+    def fingerprint(self) -> int:
+        """Equal for parts that give the same features."""
+        steps = b"" if self.landmark_steps is None else self.landmark_steps.tobytes()
+        return zlib.crc32(self.sface, zlib.crc32(self.yunet + steps + self.features.encode()))
+
+
+class Engine:
+    def __init__(self, parts: EngineParts) -> None:
+        self._sface = Network(parts.sface) if parts.name == "hybrid" else None
+        self.detector: Detector = YuNet(parts.yunet) if parts.landmark_steps is None else ViolaJones(parts.landmark_steps)
+        self.frame_features = FRAME_FEATURES[parts.features]
+        """Of a thumbnail. Cheap enough for every face in every frame."""
+
+    def portrait(self, sightings: Sequence[Sighting]) -> Image:
+        return restored_portrait(sightings, self.detector)
+
+    def view_features(self, portrait: Image) -> Array:
+        """What goes into the sets that KL matches."""
+        if self._sface is None:
+            return self.frame_features(crops.thumbnail(portrait, crops.PORTRAIT_LANDMARKS))
+        return unit(self._sface(crops.planes(portrait[..., ::-1]))[0])

@@ -1,0 +1,107 @@
+"""Boxes, faces and what a detector must do."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from doorsight.arrays import Array, Image
+
+
+class Box(NamedTuple):
+    """A rectangle in the pixels of a frame."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @classmethod
+    def around(cls, x: float, y: float, width: float, height: float) -> "Box":
+        return cls(x - width / 2, y - height / 2, width, height)
+
+    @classmethod
+    def of(cls, image: Image) -> "Box":
+        return cls(0, 0, image.shape[1], image.shape[0])
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    @property
+    def size(self) -> float:
+        """A measure of length that changes less than the width does when a head turns."""
+        return math.sqrt(self.area)
+
+    def scaled(self, factor: float) -> "Box":
+        """Grown about its centre."""
+        return Box.around(*self.centre, self.width * factor, self.height * factor)
+
+    def intersection(self, other: "Box") -> "Box":
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right = min(self.x + self.width, other.x + other.width)
+        bottom = min(self.y + self.height, other.y + other.height)
+        return Box(x, y, max(0, right - x), max(0, bottom - y))
+
+    def overlap(self, other: "Box") -> float:
+        """Intersection over union."""
+        shared = self.intersection(other).area
+        return shared / (self.area + other.area - shared)
+
+    def share_inside(self, other: "Box") -> float:
+        return self.intersection(other).area / self.area
+
+    def distance(self, other: "Box") -> float:
+        return math.dist(self.centre, other.centre)
+
+    def rounded(self) -> tuple[int, int, int, int]:
+        return round(self.x), round(self.y), round(self.width), round(self.height)
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A detection, in the pixels of its frame."""
+
+    box: Box
+    landmarks: Array
+    """5 × (x, y): the eyes, the tip of the nose and the corners of the mouth, each pair from left to right."""
+    score: float
+    """How sure the detector is, from 0 to 1."""
+
+    def moved(self, dx: float, dy: float) -> "Face":
+        return Face(self.box._replace(x=self.box.x + dx, y=self.box.y + dy), self.landmarks + (dx, dy), self.score)
+
+    @property
+    def yaw(self) -> float:
+        """How far the nose is off the face's midline: 0 when facing the camera, about ±0.5 at 45°, ±1 in profile."""
+        left_eye, right_eye, nose, left_lip, right_lip = (complex(x, y) for x, y in self.landmarks.tolist())
+        eyes, mouth = (left_eye + right_eye) / 2, (left_lip + right_lip) / 2
+        return -2 * ((nose - eyes) / (mouth - eyes or 1)).imag
+
+
+class Detector(Protocol):
+    sure_score: float
+    """Below this a detection may continue a track, but not start one."""
+    blind_s: float
+    """How long a head that has turned out of the detector's sight may be followed by its pixels alone."""
+
+    def search(self, frame: Image, region: Box, scale: float) -> list[Face]:
+        """Faces of any size in `region`, looked at `scale` times its size."""
+
+    def follow(self, frame: Image, expected: Box) -> list[Face]:
+        """Faces near `expected`, and of about its size."""
+
+    def refine(self, frame: Image, face: Face) -> Face:
+        """The same face with landmarks precise enough to recognise it by."""
+
+
+def without_duplicates(faces: list[Face]) -> list[Face]:
+    """Of detections that mostly cover each other, the earliest in the list."""
+    kept: list[Face] = []
+    for face in faces:
+        if all(face.box.intersection(other.box).area < 0.55 * min(face.box.area, other.box.area) for other in kept):
+            kept.append(face)
+    return kept

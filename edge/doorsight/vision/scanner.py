@@ -1,0 +1,119 @@
+"""Joins the motion gate, the detector and the tracker: frames in, tracked sightings out."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import cv2
+
+from doorsight.arrays import Image
+from doorsight.vision import crops
+from doorsight.vision.faces import Box, Detector, Face, without_duplicates
+from doorsight.vision.motion import MotionGate
+from doorsight.vision.scenery import Anchor, Change, Scenery
+from doorsight.vision.sighting import Sighting
+from doorsight.vision.tracker import Track, associate
+
+SEARCH_SIDE = 640
+SCENERY_AFTER_S = 2.0
+MOST_TRACKS = 24
+HEAD_SIDE, HEAD_REACH, HEAD_LIKENESS = 32, 12, 0.6
+
+
+@dataclass(frozen=True)
+class Scan:
+    seen: dict[Track, Sighting]
+    ended: dict[Track, bool]
+    """And whether each ever moved."""
+
+
+class Scanner:
+    def __init__(self, detector: Detector, dropped: Counter[str]) -> None:
+        self._detector, self._dropped = detector, dropped
+        self._gate, self._scenery = MotionGate(), Scenery()
+        self._tracks: list[Track] = []
+        self._unmoved: dict[Track, Anchor] = {}
+        self._heads: dict[Track, tuple[float, Image]] = {}
+
+    def has_moved(self, track: Track) -> bool:
+        return track not in self._unmoved
+
+    def scan(self, frame: Image, time_s: float) -> Scan:
+        ended = self._end([track for track in self._tracks if track.is_lost(time_s)])
+        checked = [(face, self._scenery.check(frame, face.box, time_s)) for face in self._detect(frame, time_s)]
+        faces = [(face, fixture) for face, fixture in checked if fixture is not Change.STILL]
+        continued = associate(self._tracks, [face.box for face, _ in faces], time_s)
+
+        seen = {}
+        for index, (face, fixture) in enumerate(faces):
+            if track := continued.get(index):
+                track.move_to(face.box, time_s)
+                self._watch_for_movement(track, frame)
+            elif face.score >= self._detector.sure_score and fixture is not Change.UNLIKE:
+                track = self._start(face, frame, time_s, moved=fixture is Change.MOVED)
+            if track:
+                seen[track] = Sighting.cut(frame, face, time_s)
+        for track in self._tracks:
+            if track not in seen and any(track.is_behind(other, time_s) for other in seen):
+                track.hidden_s = time_s
+            elif self._detector.blind_s and self.has_moved(track):
+                self._hold_by_pixels(track, frame, time_s, detected=track in seen)
+
+        fixtures = [track for track in self._unmoved if track in seen and time_s - track.first_s > SCENERY_AFTER_S]
+        for track in fixtures:
+            self._scenery.add(Anchor(frame, track.box))
+            del seen[track]
+        return Scan(seen, ended | self._end(fixtures))
+
+    def _detect(self, frame: Image, time_s: float) -> list[Face]:
+        followed = [face for track in self._tracks for face in self._detector.follow(frame, track.expected(time_s))]
+        scale = min(1, SEARCH_SIDE / max(frame.shape[:2]))
+        regions = self._gate.regions(frame, time_s)
+        found = [face for region in regions for face in self._detector.search(frame, region, scale)]
+        faces = without_duplicates(sorted(followed + found, key=lambda face: -face.score))
+        return [face for face in faces if face.box.share_inside(Box.of(frame)) > 0.4]
+
+    def _start(self, face: Face, frame: Image, time_s: float, moved: bool) -> Track | None:
+        if len(self._tracks) >= MOST_TRACKS:
+            self._dropped["crowd"] += 1
+            return None
+        track = Track(face.box, time_s, time_s)
+        self._tracks.append(track)
+        if not moved:
+            self._unmoved[track] = Anchor(frame, face.box)
+        return track
+
+    def _watch_for_movement(self, track: Track, frame: Image) -> None:
+        if anchor := self._unmoved.get(track):
+            change = anchor.compare(frame)
+            if change is Change.MOVED or (change is Change.UNLIKE and anchor.box.overlap(track.box) < 0.5):
+                del self._unmoved[track]
+
+    def _hold_by_pixels(self, track: Track, frame: Image, time_s: float, detected: bool) -> None:
+        """Stay with a head that has turned further than the detector can see."""
+        detected_s, head = self._heads.get(track, (time_s, None))
+        if detected:
+            detected_s = time_s
+        elif head is not None and time_s - detected_s < self._detector.blind_s:
+            likeness = cv2.matchTemplate(_head(frame, track.box, HEAD_REACH), head, cv2.TM_CCOEFF_NORMED)
+            _, best, _, at = cv2.minMaxLoc(likeness)
+            if best < HEAD_LIKENESS:
+                return
+            dx, dy = ((offset - HEAD_REACH) * 1.4 * track.box.size / HEAD_SIDE for offset in at)
+            track.move_to(track.box._replace(x=track.box.x + dx, y=track.box.y + dy), time_s)
+        else:
+            return
+        self._heads[track] = detected_s, _head(frame, track.box, 0)
+
+    def _end(self, tracks: list[Track]) -> dict[Track, bool]:
+        ended = {track: self.has_moved(track) for track in tracks}
+        for track in tracks:
+            self._tracks.remove(track)
+            self._unmoved.pop(track, None)
+            self._heads.pop(track, None)
+        return ended
+
+
+def _head(frame: Image, box: Box, margin: int) -> Image:
+    side = HEAD_SIDE + 2 * margin
+    span = 1.4 * box.size * side / HEAD_SIDE
+    return crops.grey(crops.window(frame, Box.around(*box.centre, span, span), (side, side)))

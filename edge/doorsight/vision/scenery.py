@@ -1,0 +1,103 @@
+"""Tells living faces from those that are part of the scene, such as a poster or a hubcap."""
+
+import math
+from collections import deque
+from enum import Enum, auto
+
+import cv2
+import numpy as np
+
+from doorsight.arrays import Array, Image
+from doorsight.vision import crops
+from doorsight.vision.faces import Box
+
+SIDE, REACH = 40, 8
+LEAST_SHIFT, LEAST_SHIFT_PIXELS = 0.8, 0.7
+"""In the template's pixels (2% of the face), and in the frame's."""
+MOST_FIXTURES, FORGET_AFTER_S = 32, 3.0
+
+
+class Change(Enum):
+    STILL = auto()
+    MOVED = auto()
+    UNLIKE = auto()
+    """Covered, turned or gone."""
+
+
+class Anchor:
+    """How a face looked, and where. A detector's boxes jitter with noise and light; the pixels' edges do not."""
+
+    def __init__(self, frame: Image, box: Box) -> None:
+        self.box = box
+        self.unlike_since_s: float | None = None
+        self._template = self._edges(frame)[REACH:-REACH, REACH:-REACH]
+        self._scene = _overview(frame)
+
+    def compare(self, frame: Image) -> Change:
+        likeness = cv2.matchTemplate(self._edges(frame), self._template, cv2.TM_CCOEFF_NORMED)
+        _, best, _, (column, row) = cv2.minMaxLoc(likeness)
+        if best < 0.55:
+            return Change.UNLIKE
+        shift = np.array([_peak(likeness[row], column), _peak(likeness[:, column], row)]) - REACH
+        in_pixels = shift * self.box.size / SIDE
+        if np.hypot(*shift) < LEAST_SHIFT or np.hypot(*in_pixels) < LEAST_SHIFT_PIXELS:
+            return Change.STILL
+        if best < 0.7:
+            return Change.UNLIKE
+        return Change.STILL if self._camera_shook(frame, in_pixels) else Change.MOVED
+
+    def _edges(self, frame: Image) -> Array:
+        side = SIDE + 2 * REACH
+        span = self.box.size * side / SIDE
+        image = crops.grey(crops.window(frame, Box.around(*self.box.centre, span, span), (side, side)))
+        light = np.log(image.astype(np.float32) + 8)
+        edges: Array = cv2.GaussianBlur(light, (0, 0), 1) - cv2.GaussianBlur(light, (0, 0), 3)
+        return edges
+
+    def _camera_shook(self, frame: Image, shift: Array) -> bool:
+        """Whether most ninths of the whole scene made the same move."""
+        now = _overview(frame)
+        dx, dy = shift * now.shape[1] / frame.shape[1]
+        moved = crops.warp(self._scene, np.array([[1, 0, dx], [0, 1, dy]]), (now.shape[1], now.shape[0]))
+        if_still, if_moved = (
+            cv2.resize(cv2.absdiff(now, then).astype(np.float32) ** 2, (3, 3), interpolation=cv2.INTER_AREA)
+            for then in (self._scene, moved)
+        )
+        return bool((if_moved < 0.8 * if_still).sum() >= 6 and not (if_still < 0.8 * if_moved).any())
+
+
+class Scenery:
+    """The faces that have never moved."""
+
+    def __init__(self) -> None:
+        self._fixtures: deque[Anchor] = deque(maxlen=MOST_FIXTURES)
+
+    def add(self, anchor: Anchor) -> None:
+        self._fixtures.append(anchor)
+
+    def check(self, frame: Image, box: Box, time_s: float) -> Change | None:
+        """What became of the fixture at `box`, if there is one. One that moves or stays unlike itself is forgotten."""
+        fixture = next((anchor for anchor in self._fixtures if anchor.box.overlap(box) > 0.4), None)
+        if fixture is None:
+            return None
+        change = fixture.compare(frame)
+        if change is Change.STILL:
+            fixture.unlike_since_s = None
+        elif fixture.unlike_since_s is None:
+            fixture.unlike_since_s = time_s
+        if change is Change.MOVED or time_s - (fixture.unlike_since_s or math.inf) > FORGET_AFTER_S:
+            self._fixtures.remove(fixture)
+        return change
+
+
+def _overview(frame: Image) -> Image:
+    small = cv2.resize(frame, (320, max(3, round(320 * frame.shape[0] / frame.shape[1]))))
+    return cv2.blur(crops.grey(small), (3, 3))
+
+
+def _peak(values: Array, index: int) -> float:
+    """Where the parabola through a maximum and its neighbours peaks."""
+    if not 0 < index < len(values) - 1:
+        return index
+    before, at, after = values[index - 1 : index + 2].tolist()
+    return float(index + 0.5 * (before - after) / min(before - 2 * at + after, -1e-9))

@@ -1,0 +1,67 @@
+"""Follows boxes through time. It counts in seconds, since a Pi's frame rate varies."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from doorsight.vision.faces import Box
+
+LOST_AFTER_S, HIDDEN_LOST_AFTER_S = 1.0, 2.5
+COAST_S = 0.4
+
+
+@dataclass(eq=False)
+class Track:
+    box: Box
+    first_s: float
+    seen_s: float
+    sightings: int = 1
+    velocity: tuple[float, float] = (0, 0)
+    """Pixels a second."""
+    hidden_s: float = -math.inf
+    """When it was last missing and behind somebody."""
+
+    def expected(self, time_s: float) -> Box:
+        ahead = min(time_s - self.seen_s, COAST_S)
+        return self.box._replace(x=self.box.x + self.velocity[0] * ahead, y=self.box.y + self.velocity[1] * ahead)
+
+    def move_to(self, box: Box, time_s: float) -> None:
+        elapsed = max(time_s - self.seen_s, 1e-3)
+        trust = 1 - math.exp(-elapsed / 0.12)
+        (x0, y0), (x1, y1), (vx, vy) = self.box.centre, box.centre, self.velocity
+        self.velocity = vx + trust * ((x1 - x0) / elapsed - vx), vy + trust * ((y1 - y0) / elapsed - vy)
+        self.box, self.seen_s = box, time_s
+        self.sightings += 1
+
+    def mismatch(self, box: Box, time_s: float) -> float:
+        """Below 1 if this track could have got to `box` by now."""
+        gap = time_s - self.seen_s
+        distance = min(self.expected(time_s).distance(box), self.box.distance(box) + 0.2 * box.size) / box.size
+        growth = abs(math.log(box.size / self.box.size))
+        return math.hypot(distance / min(0.7 + 2 * gap, 2), growth / min(0.45 + 0.3 * gap, 0.7))
+
+    def is_lost(self, time_s: float) -> bool:
+        gone_s = time_s - self.seen_s
+        return gone_s > HIDDEN_LOST_AFTER_S or (gone_s > LOST_AFTER_S and time_s - self.hidden_s > 0.6)
+
+    def is_behind(self, other: "Track", time_s: float) -> bool:
+        """Whether the head or body of `other`, who must be about as near or nearer, covers the expected place."""
+        front, place = other.box, self.expected(time_s)
+        head = front.scaled(1.6)
+        body = Box(front.centre[0] - 1.6 * front.width, front.y + front.height, 3.2 * front.width, 8 * front.height)
+        return front.size > 0.8 * place.size and place.share_inside(head) + place.share_inside(body) > 0.2
+
+
+def associate(tracks: Sequence[Track], boxes: Sequence[Box], time_s: float) -> dict[int, Track]:
+    """The track that each box continues, by the box's index. The best fits go first, and so do tracks just seen."""
+    pairs = [
+        (mismatch + min(time_s - track.seen_s, 0.5), number, index)
+        for number, track in enumerate(tracks)
+        for index, box in enumerate(boxes)
+        if (mismatch := track.mismatch(box, time_s)) < 1
+    ]
+    continued: dict[int, Track] = {}
+    for _, number, index in sorted(pairs):
+        if index not in continued and tracks[number] not in continued.values():
+            continued[index] = tracks[number]
+    return continued

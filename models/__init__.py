@@ -1,0 +1,1 @@
+"""Data only: the manifest of the pinned networks, and the background statistics."""

@@ -1,0 +1,1 @@
+"""What runs on the laptop: building, evaluating and reviewing galleries."""

@@ -1,0 +1,1 @@
+"""Fits the statistics of faces in general that are kept in models/."""

@@ -1,0 +1,21 @@
+"""The `doorsight` command."""
+
+import click
+
+from doorsight.command import run_command
+from doorsight_tools.commands import galleries, maintenance
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="doorsight")
+def doorsight() -> None:
+    """Build and look after the gallery that `doorsightd` names people from."""
+
+
+for module in (galleries, maintenance):
+    for command in module.COMMANDS:
+        doorsight.add_command(command)
+
+
+def main() -> None:
+    run_command(doorsight)

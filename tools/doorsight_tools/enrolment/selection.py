@@ -1,0 +1,153 @@
+"""Decides which of the faces in a person's files are that person."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from doorsight.arrays import Array, unit
+from doorsight.recognition.background import Background
+from doorsight_tools.enrolment.finding import Candidate
+from doorsight_tools.training.people import Album
+from doorsight_tools.training.rbf import spread_out
+
+VIEWS_PER_VIDEO, VIEWS_PER_PERSON = 12, 60
+DOMINANCE = 1.5
+"""How much more prominent than the next face the subject of a picture is."""
+DUPLICATE_LIKENESS, LINK_LIKENESS = 0.97, 0.45
+SFACE_BAR = 0.32
+"""A perfect view of the right person is nearly always more like their other photographs than this."""
+SEEDS = 300
+
+
+@dataclass(eq=False)
+class Entry:
+    """One file of the people folder, and what became of it."""
+
+    path: Path
+    key: str = ""
+    candidates: list[Candidate] = field(default_factory=list)
+    used: list[Candidate] = field(default_factory=list)
+    reason: str = ""
+    """Why nothing of it is used."""
+    remark: str = ""
+
+    def leave_out(self, reason: str) -> None:
+        self.used, self.reason = [], reason
+
+
+def album_of(entries: Sequence[Entry]) -> Album:
+    return Album([[candidate.sample for candidate in entry.used] for entry in entries if entry.used])
+
+
+def whitened(candidates: Sequence[Candidate], background: Background) -> Array:
+    return background.whitening(np.array([candidate.sample.view for candidate in candidates]))
+
+
+def choose_faces(entries: Sequence[Entry], background: Background, telling: bool) -> None:
+    """Fill in `used` or `reason`. `telling` features (SFace's) can show from one picture that it is somebody else."""
+    entries = [entry for entry in entries if entry.candidates and not entry.reason]
+    if not entries:
+        return
+    faces = _Faces(entries, background)
+    seed = faces.seed()
+    if seed is None:
+        for entry in entries:
+            entry.leave_out("several faces, and nothing to tell which is meant; add a photograph of them alone")
+        return
+    chosen = faces.grown_from(seed, telling)
+    for number, entry in enumerate(entries):
+        entry.used = [faces.candidates[index] for index in chosen if faces.files[index] == number]
+        if len(entry.used) > VIEWS_PER_VIDEO:
+            entry.used = [entry.used[i] for i in sorted(spread_out(whitened(entry.used, background), VIEWS_PER_VIDEO))]
+        if entry.used and any(candidate.place for candidate in entry.candidates):
+            entry.remark = "several faces; used the one that agrees with the other pictures, or stands out"
+        if not entry.used:
+            entry.reason = _why_not(entry, witnesses=len(set(faces.files[chosen])))
+    _thin_out([entry for entry in entries if entry.used], background)
+
+
+def _why_not(entry: Entry, witnesses: int) -> str:
+    if any(candidate.place for candidate in entry.candidates):
+        return "several faces, and cannot tell that any is this person; crop it to them"
+    if witnesses == 1:
+        return "unlike the only photograph that was used, and cannot tell which is right; check both and add a third"
+    return "looks like somebody else; if it is not, add more photographs like it"
+
+
+def _thin_out(entries: Sequence[Entry], background: Background) -> None:
+    used = [(entry, candidate) for entry in entries for candidate in entry.used]
+    features = whitened([candidate for _, candidate in used], background)
+    varied = sorted(spread_out(features, VIEWS_PER_PERSON))
+    kept: list[int] = []
+    for index in varied:
+        twins = [other for other in kept if features[other] @ features[index] >= DUPLICATE_LIKENESS]
+        if not twins:
+            kept.append(index)
+    for entry in entries:
+        own = [index for index, (owner, _) in enumerate(used) if owner is entry]
+        entry.used = [used[index][1] for index in own if index in kept]
+        if not entry.used:
+            likeness = features[kept] @ features[own[0]]
+            nearest = used[kept[int(likeness.argmax())]][0].path.name
+            duplicate = likeness.max() >= DUPLICATE_LIKENESS
+            entry.reason = f"duplicate of {nearest}" if duplicate else f"not needed: {len(kept)} more varied views are used"
+
+
+class _Faces:
+    """Every face in one person's files."""
+
+    def __init__(self, entries: Sequence[Entry], background: Background) -> None:
+        self.candidates = [candidate for entry in entries for candidate in entry.candidates]
+        self.files = np.repeat(np.arange(len(entries)), [len(entry.candidates) for entry in entries])
+        self.pictures = np.cumsum([candidate.place == 0 for candidate in self.candidates]) - 1
+        self.features = whitened(self.candidates, background)
+        self.qualities = np.array([background.quality(candidate.sample.cues) for candidate in self.candidates])
+        self._file_starts = np.flatnonzero(np.diff(self.files, prepend=-1))
+        runners_up = [after.prominence * bool(after.place) for after in self.candidates[1:]] + [0]
+        self.stands_out = np.array(
+            [
+                face.place == 0 and face.prominence >= DOMINANCE * runner_up
+                for face, runner_up in zip(self.candidates, runners_up, strict=True)
+            ]
+        )
+
+    def seed(self) -> int | None:
+        """The face that most files show, or None if another face of the same picture has as good a claim."""
+        tried = np.argsort(~self.stands_out, kind="stable")[:SEEDS]
+        agreement = np.clip((self.features[tried] @ self.features.T - 0.1) / 0.3, 0, 1)
+        shown = np.maximum.reduceat(agreement * np.where(self.stands_out, 1, 0.6), self._file_starts, axis=1).sum(1)
+        claims = shown + 0.2 * agreement.mean(1) + 0.05 * self.qualities[tried]
+        best = int(claims.argmax())
+        rivals = (self.pictures[tried] == self.pictures[tried[best]]) & (claims > claims[best] - 0.3)
+        return int(tried[best]) if rivals.sum() == 1 or self.stands_out[tried[best]] else None
+
+    def grown_from(self, seed: int, telling: bool) -> list[int]:
+        """Take in faces that agree with those already in, one for each picture, until none is left."""
+        chosen = [seed]
+        bars = SFACE_BAR * self.qualities if telling else np.full(len(self.features), LINK_LIKENESS)
+        links = self.features @ self.features[seed]
+        while True:
+            likeness = self.features @ unit(self.qualities[chosen] @ self.features[chosen])
+            margins = np.maximum(likeness - bars, links - LINK_LIKENESS)
+            newcomers = self._best_of_each_picture(np.where(margins >= 0, likeness, -np.inf), chosen)
+            if not newcomers:
+                break
+            chosen += newcomers
+            links = np.maximum(links, (self.features @ self.features[newcomers].T).max(1))
+        if not telling:
+            # Gabor features of other days often agree no better than a stranger's. They count against a picture
+            # only when nearly all the others were taken alike.
+            alike = len(set(self.files[chosen])) >= max(3, 0.75 * len(self._file_starts))
+            plausible = self.stands_out & (likeness >= (0.25 if alike else -1))
+            chosen += self._best_of_each_picture(np.where(plausible, likeness, -np.inf), chosen)
+        return sorted(chosen)
+
+    def _best_of_each_picture(self, merits: Array, chosen: list[int]) -> list[int]:
+        taken, best = set(self.pictures[chosen]), []
+        for index in np.argsort(-merits, kind="stable")[: np.isfinite(merits).sum()]:
+            if self.pictures[index] not in taken:
+                taken.add(self.pictures[index])
+                best.append(int(index))
+        return best

@@ -1,0 +1,1 @@
+"""From faces to the networks and Gaussians of a gallery."""

@@ -1,0 +1,64 @@
+"""Fits each person's Gaussian, and finds how strangers score against it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from doorsight.arrays import Array, unit
+from doorsight.recognition.background import Background
+from doorsight.recognition.gaussian import Gaussians
+from doorsight.recognition.roster import Roster, advantages
+from doorsight.recognition.views import OWN_VARIANCE, shrunk_gaussian
+from doorsight_tools.training.samples import Sample
+
+NIGHT_WEIGHT = 0.3
+IMAGINED_STRANGERS = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Album:
+    """One person's samples, by the photograph or video that they came from."""
+
+    occasions: Sequence[Sequence[Sample]]
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [sample for occasion in self.occasions for sample in occasion]
+
+    def weighted_views(self, background: Background) -> tuple[Array, Array]:
+        """Whitened views and their weights. A video's many frames count as little more than a photograph."""
+        features, weights = [], []
+        for occasion in self.occasions:
+            for sample in occasion:
+                weight = background.quality(sample.cues) ** 2 / len(occasion) ** 0.7
+                features += [sample.view, sample.night_view]
+                weights += [weight, NIGHT_WEIGHT * weight]
+        return background.whitening(np.array(features)), np.array(weights, np.float32)
+
+
+def fit_roster(albums: Sequence[Album], background: Background) -> Roster:
+    models = Gaussians.stack([shrunk_gaussian(*album.weighted_views(background)) for album in albums])
+    means, deviations = [], []
+    for tier in range(len(background.anyone)):
+        gains = advantages(as_sets(imagined_views(background, tier)), models, background.anyone)[..., tier]
+        means.append(gains.mean(0))
+        deviations.append(gains.std(0))
+    photographs = np.array([len(album.occasions) for album in albums], np.float32)
+    return Roster(models, np.column_stack(means), np.column_stack(deviations), photographs)
+
+
+def imagined_views(background: Background, tier: int, count: int = IMAGINED_STRANGERS) -> Array:
+    """Draws from the model of anyone. They are the same every time, and come in opposite pairs to cancel luck."""
+    anyone, rng = background.anyone, np.random.default_rng(tier)
+    basis, floor = anyone.bases[tier], anyone.floors[tier]
+    noise = rng.standard_normal((count // 2, basis.shape[1]), np.float32)
+    spread = noise * np.sqrt(floor) + (noise @ basis.T * (np.sqrt(anyone.variances[tier]) - np.sqrt(floor))) @ basis
+    return unit(anyone.means[tier] + np.vstack([spread, -spread]))
+
+
+def as_sets(views: Array) -> Gaussians:
+    """What `shrunk_gaussian` makes of each view on its own."""
+    count, d = views.shape
+    empty = np.zeros((count, 0, d), np.float32)
+    return Gaussians(views, empty, empty[..., 0], np.full(count, OWN_VARIANCE / d, np.float32))
