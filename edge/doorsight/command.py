@@ -16,7 +16,18 @@ LIBRARY_SETTINGS = {
     "OPENCV_LOG_LEVEL": "SILENT",
     "OPENCV_FFMPEG_LOGLEVEL": "-8",
 }
-TOOLS_EXTRA = {"PIL", "amqtt", "flask", "huggingface_hub", "jinja2", "matplotlib", "onnx", "pillow_heif", "platformdirs", "rich"}
+TOOLS_EXTRA = {
+    "PIL",
+    "amqtt",
+    "flask",
+    "huggingface_hub",
+    "jinja2",
+    "matplotlib",
+    "onnx",
+    "pillow_heif",
+    "platformdirs",
+    "rich",
+}
 
 
 def run_command(command: click.Command) -> None:
@@ -39,7 +50,7 @@ def run_command(command: click.Command) -> None:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in TOOLS_EXTRA:
             raise
-        _fail(f"this command needs {error.name}, from the tools extra; in Doorsight's checkout, run: pip install '.[tools]'")
+        _fail(f"this command needs {error.name}; in Doorsight's checkout, run: pip install '.[tools]'")
 
 
 def _fail(message: str, status: int = 1) -> None:

@@ -30,6 +30,9 @@ COMPARABLE_QUALITY = LEAST_QUALITY + 0.1
 class Doorway:
     """Watches one camera. It does no input or output, and is for use from one thread."""
 
+    _engine: Engine
+    _scanner: Scanner
+
     def __init__(
         self, gallery: Gallery, settings: Settings | None = None, on_visit_end: Callable[[Trail], None] | None = None
     ) -> None:

@@ -23,7 +23,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         str, Meta(description="picamera, a webcam number, an RTSP or HTTP URL, a video file or a folder of frames.")
     ] = "picamera"
     door: Annotated[
-        str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z", description="This door's name in topics: letters, digits, _ and -.")
+        str,
+        Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z", description="This door's name in topics: letters, digits, _ and -."),
     ] = "front"
     fps: Annotated[
         float, Meta(ge=1, le=60, description="The most frames a second to look at, and the rate of a folder of frames.")
@@ -34,8 +35,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     cooldown_s: Annotated[
         float, Meta(ge=0, le=3600, description="Someone who is back within this many seconds is not announced again.")
     ] = 10
-    frames: Annotated[bool, Meta(description="Also emit the RBF network's label for every face in every frame.")] = False
+    frames: Annotated[bool, Meta(description="Also emit the RBF network's label for every face in every frame.")] = (
+        False
+    )
     mqtt: Annotated[str, Meta(description="The broker: mqtt://HOST:PORT or mqtts://HOST:PORT.")] = ""
+    annotate: Annotated[str, Meta(description="Write a video here, with boxes, labels and verdicts drawn on it.")] = ""
+    visits_dir: Annotated[
+        str, Meta(description="Keep a few face crops of each visit in this folder, for `doorsight review`.")
+    ] = ""
+    visits_max_mb: Annotated[float, Meta(ge=1, le=1e5, description="The most that `visits_dir` may hold.")] = 200
+    visits_max_days: Annotated[float, Meta(gt=0, le=3650, description="Older recorded visits are deleted.")] = 14
     log_level: Annotated[Literal["debug", "info", "warning"], Meta(description="How much to log.")] = "info"
 
 

@@ -33,7 +33,9 @@ def background(features: str) -> Background:
 def engine_parts(name: EngineName, features: FrameFeatures = "gabor", models: Path | None = None) -> EngineParts:
     if name == "classic":
         return EngineParts(name, features, landmark_steps=unpack((MODELS / "landmarks.steps").read_bytes(), np.ndarray))
-    return EngineParts(name, features, rewrite_yunet(original("yunet", models)), rewrite_sface(original("sface", models)))
+    return EngineParts(
+        name, features, rewrite_yunet(original("yunet", models)), rewrite_sface(original("sface", models))
+    )
 
 
 def original(network: str, models: Path | None) -> bytes:
@@ -46,7 +48,9 @@ def original(network: str, models: Path | None) -> bytes:
         raise _unavailable(f"cannot read {path} ({error.strerror})") from error
     if hashlib.sha256(model).hexdigest() != pin["sha256"]:
         where = f"https://huggingface.co/{pin['repository']}"
-        raise DoorsightError(f"{path} is not the pinned network (wrong SHA-256); delete it and get it again from {where}")
+        raise DoorsightError(
+            f"{path} is not the pinned network (wrong SHA-256); delete it and get it again from {where}"
+        )
     return model
 
 

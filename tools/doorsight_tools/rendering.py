@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from doorsight.arrays import Image
+from doorsight.arrays import Array, Image
 from doorsight.vision import crops
 from doorsight.vision.faces import Box
 
@@ -35,7 +35,7 @@ def paint(scene: Image, photo: Image, face: Box, target: Box, roll_degrees: floa
     x, y, width, height = target.scaled(2).intersection(Box.of(scene)).rounded()
     if not width or not height:
         return
-    transform = cv2.getRotationMatrix2D(face.centre, roll_degrees, target.size / face.size)
+    transform: Array = cv2.getRotationMatrix2D(face.centre, roll_degrees, target.size / face.size)
     transform[:, 2] += np.subtract(target.centre, face.centre) - (x, y)
     head = crops.warp(photo, transform, (width, height))
     across = (np.arange(width, dtype=np.float32) + x - target.centre[0]) / (0.8 * target.width)

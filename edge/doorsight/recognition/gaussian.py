@@ -50,7 +50,9 @@ class Gaussians:
 
 def principal_axes(samples: Array, weights: Array | None = None) -> tuple[Array, Array, Array]:
     """The mean, the eigenvectors (as rows) and the eigenvalues of a set, largest first, without those that are zero."""
-    shares = (np.ones(len(samples)) / len(samples) if weights is None else weights / weights.sum()).astype(samples.dtype)
+    shares = (np.ones(len(samples)) / len(samples) if weights is None else weights / weights.sum()).astype(
+        samples.dtype
+    )
     mean = shares @ samples
     centred = (samples - mean) * np.sqrt(shares)[:, None]
     # A set has fewer members than dimensions, so its Gram matrix is the small one.

@@ -86,7 +86,9 @@ class ViewChooser:
             return False
         if quality >= self._best + (STEP if promising else LARGE_STEP):
             return True
-        due = self._retries < len(RETRY_PAUSES_S) and waited_s >= RETRY_PAUSES_S[self._retries] * (1 if promising else 2)
+        due = self._retries < len(RETRY_PAUSES_S) and waited_s >= RETRY_PAUSES_S[self._retries] * (
+            1 if promising else 2
+        )
         return due and quality >= max(self._best - RETRY_SLACK, 0 if promising else GOOD_QUALITY)
 
     def wants_last(self, quality: float) -> bool:

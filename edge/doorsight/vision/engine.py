@@ -40,7 +40,9 @@ class EngineParts:
 class Engine:
     def __init__(self, parts: EngineParts) -> None:
         self._sface = Network(parts.sface) if parts.name == "hybrid" else None
-        self.detector: Detector = YuNet(parts.yunet) if parts.landmark_steps is None else ViolaJones(parts.landmark_steps)
+        self.detector: Detector = (
+            YuNet(parts.yunet) if parts.landmark_steps is None else ViolaJones(parts.landmark_steps)
+        )
         self.frame_features = FRAME_FEATURES[parts.features]
         """Of a thumbnail. Cheap enough for every face in every frame."""
 

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from doorsight.arrays import Array, Image
 
 
@@ -35,6 +37,9 @@ class Box(NamedTuple):
     def size(self) -> float:
         """A measure of length that changes less than the width does when a head turns."""
         return math.sqrt(self.area)
+
+    def moved(self, dx: float, dy: float) -> "Box":
+        return Box(self.x + dx, self.y + dy, self.width, self.height)
 
     def scaled(self, factor: float) -> "Box":
         """Grown about its centre."""
@@ -72,7 +77,7 @@ class Face:
     """How sure the detector is, from 0 to 1."""
 
     def moved(self, dx: float, dy: float) -> "Face":
-        return Face(self.box._replace(x=self.box.x + dx, y=self.box.y + dy), self.landmarks + (dx, dy), self.score)
+        return Face(self.box.moved(dx, dy), np.add(self.landmarks, (dx, dy)), self.score)
 
     @property
     def yaw(self) -> float:

@@ -30,7 +30,7 @@ def restored_portrait(sightings: Sequence[Sighting], detector: Detector) -> Imag
         template = _halved(layers[0])[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
         earlier = [one for one in sightings[-FUSED_SIGHTINGS:-1] if last.time_s - one.time_s <= FUSED_SPAN_S]
         layers += [layer for one in earlier if (layer := _registered(one, template)) is not None]
-    fused = layers[0] if len(layers) == 1 else (np.mean(layers, axis=0, dtype=np.float32) + 0.5).astype(np.uint8)
+    fused = np.array(np.mean(layers, axis=0, dtype=np.float32) + 0.5, np.uint8)
     enlargement = math.hypot(*crops.similarity(landmarks, crops.PORTRAIT_LANDMARKS)[0, :2])
     return _filtered(fused, last.noise / math.sqrt(len(layers)), enlargement)
 

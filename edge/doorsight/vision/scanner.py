@@ -99,7 +99,7 @@ class Scanner:
             if best < HEAD_LIKENESS:
                 return
             dx, dy = ((offset - HEAD_REACH) * 1.4 * track.box.size / HEAD_SIDE for offset in at)
-            track.move_to(track.box._replace(x=track.box.x + dx, y=track.box.y + dy), time_s)
+            track.move_to(track.box.moved(dx, dy), time_s)
         else:
             return
         self._heads[track] = detected_s, _head(frame, track.box, 0)

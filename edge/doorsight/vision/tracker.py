@@ -23,7 +23,7 @@ class Track:
 
     def expected(self, time_s: float) -> Box:
         ahead = min(time_s - self.seen_s, COAST_S)
-        return self.box._replace(x=self.box.x + self.velocity[0] * ahead, y=self.box.y + self.velocity[1] * ahead)
+        return self.box.moved(self.velocity[0] * ahead, self.velocity[1] * ahead)
 
     def move_to(self, box: Box, time_s: float) -> None:
         elapsed = max(time_s - self.seen_s, 1e-3)

@@ -43,7 +43,8 @@ def _rough_start(truth: Array, rng: np.random.Generator) -> Array:
     size = np.hypot(*crops.similarity(mean, truth)[0, :2]) * rng.lognormal(0, 0.09)
     turn = size * np.exp(1j * rng.normal(0, 0.1))
     start: Array = mean @ np.array([[turn.real, turn.imag], [-turn.imag, turn.real]])
-    return start + truth.mean(0) + rng.normal(0, 4.5 * size, 2)
+    start += truth.mean(0) + rng.normal(0, 4.5 * size, 2)
+    return start
 
 
 def _error(guess: Array, truth: Array) -> Array:

@@ -26,7 +26,9 @@ LEAST_PEOPLE = 300
 def fit_models(people: Path, out: Path, hybrid: EngineParts, say: Callable[[str], None]) -> None:
     photos = sorted(people.glob("*/*.jpg"))
     if len({photo.parent for photo in photos}) < LEAST_PEOPLE:
-        raise DoorsightError(f"{people} needs at least {LEAST_PEOPLE} folders, each with .jpg photographs of one person")
+        raise DoorsightError(
+            f"{people} needs at least {LEAST_PEOPLE} folders, each with .jpg photographs of one person"
+        )
     out.mkdir(parents=True, exist_ok=True)
     say(f"fitting landmarks on {len(photos)} photographs")
     detector = Engine(hybrid).detector
@@ -40,7 +42,9 @@ def fit_models(people: Path, out: Path, hybrid: EngineParts, say: Callable[[str]
     for parts in (hybrid, classic, replace(classic, features="dog")):
         say(f"surveying with {parts.view_features}")
         surveyed = list(filter(None, survey(photos, parts)))
-        save_background(fit_background(surveyed, RECIPES[parts.view_features]), out / f"{parts.view_features}.background")
+        save_background(
+            fit_background(surveyed, RECIPES[parts.view_features]), out / f"{parts.view_features}.background"
+        )
         passages = sum(len(photo.passages) for photo in surveyed)
         used[parts.view_features] = {"photographs": len(surveyed), "passages": passages}
     _write_provenance(photos, used, out)

@@ -18,7 +18,12 @@ from doorsight_tools.commands import options
 @options.models
 @click.option("--report", type=options.PATH, help="Also write an HTML contact sheet of what was used and left out.")
 def build(
-    people_dir: Path, output: Path, engine: EngineName, features: FrameFeatures, models: Path | None, report: Path | None
+    people_dir: Path,
+    output: Path,
+    engine: EngineName,
+    features: FrameFeatures,
+    models: Path | None,
+    report: Path | None,
 ) -> None:
     """Turn PEOPLE_DIR, with a folder of photographs and videos for each person, into one gallery file.
 

@@ -100,4 +100,6 @@ def _search(picture: Image, detector: Detector) -> tuple[Image, list[Face]]:
 
 def _prominence(face: Face, picture: Image) -> float:
     whole = Box.of(picture)
-    return face.box.size * face.box.share_inside(whole) * face.score * math.exp(-2 * face.box.distance(whole) / whole.size)
+    return (
+        face.box.size * face.box.share_inside(whole) * face.score * math.exp(-2 * face.box.distance(whole) / whole.size)
+    )

@@ -31,12 +31,16 @@ def read_people_folder(root: Path) -> PeopleFolder:
         for folder in filter(Path.is_dir, entries):
             files[name_of(folder)] += _files_below(folder, set())
     except OSError as error:
-        raise DoorsightError(f"cannot read {error.filename}: {error.strerror}; check the path and its permissions") from error
+        raise DoorsightError(
+            f"cannot read {error.filename}: {error.strerror}; check the path and its permissions"
+        ) from error
     names = sorted(files.keys() - {STRANGERS})
     if not names:
         raise DoorsightError(f"{root} holds nobody; put each person's photographs in a folder, such as {root / 'Anna'}")
     if len(names) > MOST_PEOPLE:
-        raise DoorsightError(f"{root} holds {len(names)} people, and the limit is {MOST_PEOPLE}; choose a smaller folder")
+        raise DoorsightError(
+            f"{root} holds {len(names)} people, and the limit is {MOST_PEOPLE}; choose a smaller folder"
+        )
     by_id: dict[str, str] = {}
     for name in names:
         if by_id.setdefault(person_id(name), name) != name:

@@ -92,7 +92,9 @@ def _thin_out(entries: Sequence[Entry], background: Background) -> None:
             likeness = features[kept] @ features[own[0]]
             nearest = used[kept[int(likeness.argmax())]][0].path.name
             duplicate = likeness.max() >= DUPLICATE_LIKENESS
-            entry.reason = f"duplicate of {nearest}" if duplicate else f"not needed: {len(kept)} more varied views are used"
+            entry.reason = (
+                f"duplicate of {nearest}" if duplicate else f"not needed: {len(kept)} more varied views are used"
+            )
 
 
 class _Faces:

@@ -38,7 +38,8 @@ class RBF:
     def to_onnx(self) -> bytes:
         graph = Graph(["patterns", self.centres.shape[1]])
         centres, weights = (
-            graph.add("Cast", values.astype(np.float16), to=TensorProto.FLOAT) for values in (self.centres.T, self.weights)
+            graph.add("Cast", values.astype(np.float16), to=TensorProto.FLOAT)
+            for values in (self.centres.T, self.weights)
         )
         crossed = graph.add("Gemm", Graph.INPUT, centres, (self.centres**2).sum(1), alpha=-2.0)
         distances = graph.add("Add", crossed, graph.add("ReduceSumSquare", Graph.INPUT, np.array([1])))

@@ -1,0 +1,1 @@
+"""The demo: a rendered doorway, from enrolment to an MQTT subscriber."""
