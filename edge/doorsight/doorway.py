@@ -81,12 +81,12 @@ class Doorway:
         engine = self._engine if key == self._engine_key else Engine(gallery.engine)
         matcher, frame_rbf = Matcher(gallery, self._settings.false_name_rate), Network(gallery.frame_rbf)
         self._engine, self._engine_key, self._matcher, self._frame_rbf = engine, key, matcher, frame_rbf
-        self._frame_whitening = gallery.frame_whitening
+        self._frame_whitening, self._people = gallery.frame_whitening, gallery.people
         self._scanner = Scanner(engine.detector, self.dropped)
         self._announcer.use(gallery.people, gallery.background.calibration)
 
     def _observe(self, track: Track, sighting: Sighting) -> list[Event]:
-        trail = self._trails.get(track) or self._trails.setdefault(track, Trail(sighting))
+        trail = self._trails.get(track) or self._trails.setdefault(track, Trail(sighting, self._people))
         quality = self._matcher.background.quality(sighting.cues) * sighting.wholeness
         features = self._frame_whitening(self._engine.frame_features(sighting.thumbnail))
         label = trail.window.add(self._frame_rbf(features[None])[0])
@@ -130,7 +130,7 @@ class Doorway:
         """The track has jumped to another person. End the visit where it was last certain, and start theirs."""
         earlier = trail.recent[-2]
         trail.visit.box, trail.visit.seen_s = trail.last_sure or (earlier.box, earlier.time_s)
-        self._trails[track] = Trail(sighting)
+        self._trails[track] = Trail(sighting, self._people)
         return self._end(trail)
 
     def _close(self, track: Track, moved: bool) -> list[Event]:

@@ -2,9 +2,11 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
 from doorsight.arrays import Array, Image
 from doorsight.events import Reason
+from doorsight.gallery import Person
 from doorsight.recognition.views import FAIR_QUALITY, GOOD_QUALITY, View
 from doorsight.recognition.visit import Visit
 from doorsight.recognition.window import Gate, TimeWindow
@@ -18,7 +20,9 @@ CHECK_PAUSE_S = 0.5
 
 
 class Trail:
-    def __init__(self, first: Sighting) -> None:
+    def __init__(self, first: Sighting, people: Sequence[Person]) -> None:
+        self.people = people
+        """Whom the indices in the visit's labels and scores stand for."""
         self.visit = Visit(first.time_s, first.time_s, first.box)
         self.recent: deque[Sighting] = deque(maxlen=FUSED_SIGHTINGS)
         self.best: tuple[float, list[Sighting]] = (0, [first])

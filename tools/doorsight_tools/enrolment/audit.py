@@ -29,7 +29,7 @@ def name_the_misfiled(people: People, background: Background) -> None:
         used = [candidate for entry in entries for candidate in entry.used]
         total = whitened(used, background).sum(0)
         for entry in entries:
-            if len(entry.candidates) != 1 or entry.reason.startswith(("duplicate", "not needed")):
+            if len(entry.candidates) != 1 or entry.vouched_for or entry.reason.startswith(("duplicate", "not needed")):
                 continue
             face = whitened(entry.candidates, background)[0]
             likeness = faces @ face

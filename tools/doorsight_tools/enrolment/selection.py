@@ -1,5 +1,6 @@
 """Decides which of the faces in a person's files are that person."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 
 from doorsight.arrays import Array, unit
 from doorsight.recognition.background import Background
-from doorsight_tools.enrolment.finding import Candidate
+from doorsight_tools.enrolment.finding import PORTRAIT_SUFFIX, Candidate
 from doorsight_tools.training.people import Album
 from doorsight_tools.training.rbf import spread_out
 
@@ -33,12 +34,22 @@ class Entry:
     """Why nothing of it is used."""
     remark: str = ""
 
+    @property
+    def vouched_for(self) -> bool:
+        """Whether it is a view from the door, which somebody has looked at and named."""
+        return self.path.name.endswith(PORTRAIT_SUFFIX)
+
     def leave_out(self, reason: str) -> None:
         self.used, self.reason = [], reason
 
 
 def album_of(entries: Sequence[Entry]) -> Album:
-    return Album([[candidate.sample for candidate in entry.used] for entry in entries if entry.used])
+    """Each file is an occasion, but the views of one visit, which share a folder, are one together."""
+    occasions = defaultdict(list)
+    for entry in entries:
+        for candidate in entry.used:
+            occasions[entry.path.parent if entry.vouched_for else entry.path].append(candidate.sample)
+    return Album(list(occasions.values()))
 
 
 def whitened(candidates: Sequence[Candidate], background: Background) -> Array:
@@ -48,8 +59,15 @@ def whitened(candidates: Sequence[Candidate], background: Background) -> Array:
 def choose_faces(entries: Sequence[Entry], background: Background, telling: bool) -> None:
     """Fill in `used` or `reason`. `telling` features (SFace's) can show from one picture that it is somebody else."""
     entries = [entry for entry in entries if entry.candidates and not entry.reason]
-    if not entries:
-        return
+    for entry in entries:
+        entry.used = entry.candidates[:1] if entry.vouched_for else []
+    if doubtful := [entry for entry in entries if not entry.vouched_for]:
+        _find_the_person(doubtful, background, telling)
+    if used := [entry for entry in entries if entry.used]:
+        _thin_out(used, background)
+
+
+def _find_the_person(entries: Sequence[Entry], background: Background, telling: bool) -> None:
     faces = _Faces(entries, background)
     seed = faces.seed()
     if seed is None:
@@ -65,7 +83,6 @@ def choose_faces(entries: Sequence[Entry], background: Background, telling: bool
             entry.remark = "several faces; used the one that agrees with the other pictures, or stands out"
         if not entry.used:
             entry.reason = _why_not(entry, witnesses=len(set(faces.files[chosen])))
-    _thin_out([entry for entry in entries if entry.used], background)
 
 
 def _why_not(entry: Entry, witnesses: int) -> str:
