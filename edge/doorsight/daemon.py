@@ -23,6 +23,8 @@ def run(settings: Settings) -> None:
     def publish(events: list[Event]) -> None:
         for event in events:
             if settings.frames or event.event_type != "frame":
+                if mqtt:
+                    mqtt.publish(event)
                 sys.stdout.buffer.write(event.to_json() + b"\n")
                 sys.stdout.buffer.flush()
 
@@ -30,8 +32,17 @@ def run(settings: Settings) -> None:
         recorder = stack.enter_context(closing(VisitRecorder(settings))) if settings.visits_dir else None
         # The annotation draws the per-frame labels, whether or not they are published.
         watching = msgspec.structs.replace(settings, frames=settings.frames or bool(settings.annotate))
-        doorway = Doorway(Gallery.load(settings.gallery), watching, recorder.record if recorder else None)
+        gallery = Gallery.load(settings.gallery)
+        doorway, people = Doorway(gallery, watching, recorder.record if recorder else None), gallery.people
+        del gallery
         source = stack.enter_context(closing(open_source(settings)))
+        mqtt = None
+        if settings.mqtt:
+            from doorsight.publish.mqtt import MqttPublisher
+
+            mqtt = stack.enter_context(closing(MqttPublisher(settings, people)))
+            mqtt.set_online(True)
+            mqtt.wait_for_first_attempt()
         video = (
             stack.enter_context(closing(AnnotatedVideo(Path(settings.annotate), settings.fps)))
             if settings.annotate

@@ -15,6 +15,10 @@ from doorsight.errors import DoorsightError
 
 ENVIRONMENT_PREFIX = "DOORSIGHT_"
 READ_BY_THE_TOOLS = {"models", "cache", "config"}
+WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)
+SMALLEST_REGION = 0.05
+
+Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -29,6 +33,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     fps: Annotated[
         float, Meta(ge=1, le=60, description="The most frames a second to look at, and the rate of a folder of frames.")
     ] = 10
+    rotation: Annotated[
+        Literal[0, 90, 180, 270], Meta(description="Degrees to turn the picture clockwise: 0, 90, 180 or 270.")
+    ] = 0
+    region: Annotated[
+        tuple[Share, Share, Share, Share],
+        Meta(description="The part to watch: left, top, right and bottom, each from 0 to 1, after rotation."),
+    ] = WHOLE_PICTURE
+    camera_width: Annotated[
+        int, Meta(ge=160, le=4096, description="The width in pixels to ask of a Pi camera or a webcam.")
+    ] = 640
     false_name_rate: Annotated[
         float, Meta(ge=0.0001, le=0.1, description="The tolerated share of strangers' visits that get a name.")
     ] = 0.002
@@ -39,6 +53,17 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         False
     )
     mqtt: Annotated[str, Meta(description="The broker: mqtt://HOST:PORT or mqtts://HOST:PORT.")] = ""
+    mqtt_username: Annotated[str, Meta(description="The user name for the broker.")] = ""
+    mqtt_password: Annotated[str, Meta(description="Its password. As a flag, other users can see it in `ps`.")] = ""
+    mqtt_password_file: Annotated[str, Meta(description="A file that holds the password and nothing else.")] = ""
+    mqtt_ca: Annotated[str, Meta(description="A PEM file of the CA to trust, in place of the system's.")] = ""
+    mqtt_cert: Annotated[str, Meta(description="A PEM file with this client's certificate.")] = ""
+    mqtt_key: Annotated[str, Meta(description="A PEM file with its key, unless `mqtt_cert` holds both.")] = ""
+    discovery: Annotated[bool, Meta(description="Announce this door to Home Assistant.")] = True
+    discovery_prefix: Annotated[
+        str, Meta(pattern=r"^[\w-]+(/[\w-]+)*\Z", description="Home Assistant's discovery prefix.")
+    ] = "homeassistant"
+    snapshot: Annotated[bool, Meta(description="Send the broker a picture of each visitor.")] = False
     annotate: Annotated[str, Meta(description="Write a video here, with boxes, labels and verdicts drawn on it.")] = ""
     visits_dir: Annotated[
         str, Meta(description="Keep a few face crops of each visit in this folder, for `doorsight review`.")
@@ -95,7 +120,12 @@ def _checked(key: str, value: object, origin: str) -> Any:
         raise DoorsightError(f"{origin} is not a setting; {remedy}")
     if key == "source" and type(value) is int:
         value = str(value)
+    if key == "region" and isinstance(value, str):
+        value = value.strip("[] ").replace(",", " ").split()
     try:
-        return msgspec.convert(value, fields[key].type, strict=False)
+        converted = msgspec.convert(value, fields[key].type, strict=False)
+        if key == "region" and min(converted[2] - converted[0], converted[3] - converted[1]) < SMALLEST_REGION:
+            raise msgspec.ValidationError(f"right and bottom must exceed left and top by {SMALLEST_REGION} or more")
     except msgspec.ValidationError as error:
         raise DoorsightError(f"{origin} has a bad value: {error}. {describe_settings()[key][1]}") from error
+    return converted
