@@ -1,0 +1,103 @@
+"""`doorsight device`: the Pi's end of `push`, `pull` and `forget`.
+
+The installer lets a user run these as the service's user, so they touch nothing but galleries and recorded visits.
+"""
+
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from doorsight.errors import DoorsightError
+from doorsight_tools.commands import options
+
+gallery_argument = click.argument("gallery", type=options.PATH)
+visits_argument = click.argument("visits_dir", type=options.PATH)
+
+
+@click.group(hidden=True)
+def device() -> None:
+    """What push, pull and forget run on the Pi."""
+
+
+@device.result_callback()
+def _say_finished(_: None) -> None:
+    from doorsight_tools.remote.messages import send
+
+    send(None)
+
+
+@device.command()
+@gallery_argument
+@click.argument("runtime", type=options.PATH)
+@click.argument("wait_s", type=float)
+def install(gallery: Path, runtime: Path, wait_s: float) -> None:
+    """Replace GALLERY with standard input, and say which daemons took it."""
+    from doorsight_tools.remote import installing
+    from doorsight_tools.remote.messages import send
+
+    for answer in installing.install(sys.stdin.buffer.read(), gallery, runtime, wait_s):
+        send(answer)
+
+
+@device.command()
+@visits_argument
+def visits(visits_dir: Path) -> None:
+    """Send the recorded visits, but for those that standard input lists."""
+    from doorsight.recorded_visit import read_visit, visit_files
+    from doorsight_tools.remote.messages import SentVisit, send
+
+    if not visits_dir.is_dir():
+        raise DoorsightError(
+            f"no visits are recorded in {visits_dir}; set visits_dir in the door's settings, or give --remote-visits"
+        )
+    had = msgspec.json.decode(sys.stdin.buffer.read(), type=set[str])
+    for path in visit_files(visits_dir):
+        if path.name not in had:
+            try:
+                visit = read_visit(path)
+            except DoorsightError:  # damaged, or just deleted by the daemon
+                continue
+            send(SentVisit(f"{visit.door}/{path.name}", visit.encode()))
+
+
+@device.command()
+@gallery_argument
+@visits_argument
+def find(gallery: Path, visits_dir: Path) -> None:
+    """Say who is in GALLERY, and which visits hold the person on standard input."""
+    from doorsight.gallery import Gallery
+    from doorsight_tools.forgetting.visits import Subject, Traces, find_traces
+    from doorsight_tools.remote.messages import Found, send
+
+    subject = msgspec.json.decode(sys.stdin.buffer.read(), type=Subject)
+    absent = Traces(problems=[f"the Pi has no {visits_dir}; if it records visits elsewhere, give --remote-visits"])
+    traces = find_traces(visits_dir, subject) if visits_dir.exists() else absent
+    if gallery.exists():
+        loaded = Gallery.load(gallery)
+        send(Found([person.name for person in loaded.people], (loaded.engine.name, loaded.engine.features), traces))
+    else:
+        traces.problems.append(f"the Pi has no {gallery}; if its gallery is elsewhere, give --remote-gallery")
+        send(Found([], None, traces))
+
+
+@device.command()
+@visits_argument
+def erase(visits_dir: Path) -> None:
+    """Take the person on standard input out of the recorded visits."""
+    from doorsight_tools.forgetting import visits
+
+    subject = msgspec.json.decode(sys.stdin.buffer.read(), type=visits.Subject)
+    if visits_dir.exists():
+        visits.erase(visits.find_traces(visits_dir, subject), subject.name, leave_marks=False)
+
+
+@device.command("delete-gallery")
+@gallery_argument
+def delete_gallery(gallery: Path) -> None:
+    """Delete GALLERY, if it is one."""
+    from doorsight.gallery import stored_checksum
+
+    stored_checksum(gallery)
+    gallery.resolve().unlink()

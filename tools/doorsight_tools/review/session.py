@@ -1,0 +1,115 @@
+"""One sitting of review: the groups that wait, the decisions that can be undone, and the rebuild."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from doorsight.errors import DoorsightError
+from doorsight.gallery import Gallery
+from doorsight.names import normalised
+from doorsight.recognition.background import Whitening
+from doorsight.recognition.matcher import Matcher
+from doorsight.recognition.views import ViewSet
+from doorsight.settings import Settings
+from doorsight.vision.kinds import EngineName, FrameFeatures
+from doorsight_tools import building, pretrained
+from doorsight_tools.enrolment.folder import STRANGERS, name_of
+from doorsight_tools.review.decisions import FOLDER_PREFIX, Decision, filed_visits, person_folders
+from doorsight_tools.review.grouping import group_visits
+from doorsight_tools.review.visits import LoadedVisit, load_visits
+
+
+@dataclass(frozen=True)
+class Rejudged:
+    visit: LoadedVisit
+    said: str | None
+    now: str | None
+    """Each is a name, or None for nobody's."""
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    people: int
+    warnings: list[str]
+    visits: list[Rejudged]
+
+
+class Review:
+    """For use from one thread at a time."""
+
+    def __init__(
+        self,
+        visits_dir: Path,
+        people: Path,
+        output: Path,
+        engine: EngineName,
+        features: FrameFeatures = "gabor",
+        models: Path | None = None,
+    ) -> None:
+        if not people.is_dir():
+            raise DoorsightError(f"there is no folder {people}; name the one that `doorsight build` reads")
+        self.people, self.output = people, output
+        self._recipe = engine, features, models
+        parts = pretrained.engine_parts(*self._recipe)
+        visits, self.problems = load_visits(visits_dir, parts)
+        self.visits = {visit.id: visit for visit in visits}
+        self._waiting = self.visits.keys() - filed_visits(people).keys()
+        waiting = [visit for visit in visits if visit.id in self._waiting]
+        self._groups = group_visits(waiting, pretrained.background(parts.view_features))
+        self.history: list[Decision] = []
+
+    def names(self) -> list[str]:
+        return sorted({name_of(folder) for folder in person_folders(self.people)} - {STRANGERS}, key=str.casefold)
+
+    def groups(self) -> dict[int, list[LoadedVisit]]:
+        """What still waits. A group keeps its number while others are decided."""
+        left = ([visit for visit in group if visit.id in self._waiting] for group in self._groups)
+        return {number: group for number, group in enumerate(left) if group}
+
+    def decide(self, ids: Sequence[str], name: str | None) -> None:
+        """File exactly these visits under a person or `STRANGERS`, or with no name discard them."""
+        if not ids or not self._waiting.issuperset(ids):
+            raise DoorsightError("these visits are not waiting for review; reload the page")
+        if name is not None:
+            name, names = normalised(name.strip()), self.names()
+            if name not in names:  # "anna" typed in a hurry is no second person
+                name = {known.casefold(): known for known in [*names, STRANGERS]}.get(name.casefold(), name)
+        decision = Decision([self.visits[id] for id in dict.fromkeys(ids)], name)
+        decision.apply(self.people)
+        self.history.append(decision)
+        self._waiting.difference_update(ids)
+
+    def undo(self) -> Decision:
+        if not self.history:
+            raise DoorsightError("there is nothing to undo")
+        self.history[-1].revert()
+        decision = self.history.pop()
+        self._waiting.update(visit.id for visit in decision.visits)
+        return decision
+
+    def rebuild(self) -> Rebuilt:
+        household = building.build(self.people, self.output, *self._recipe)
+        gallery = Gallery.load(self.output)
+        matcher = _matcher_of_whitened_views(gallery)
+        rejudged = []
+        for id, name in filed_visits(self.people).items():
+            if (visit := self.visits.get(id)) and visit.views:
+                views = ViewSet([matcher.view(view.features, view.quality) for view in visit.views.views])
+                named = matcher.match(views).named
+                now = None if named is None else gallery.people[named].name
+                rejudged.append(Rejudged(visit, None if name == STRANGERS else name, now))
+        remarks = {
+            f"{STRANGERS}/{entry.path.parent.name}: {entry.remark}": None
+            for entry in household.stranger_files
+            if entry.remark and entry.path.parent.name.startswith(FOLDER_PREFIX)
+        }
+        return Rebuilt(len(gallery.people), [*household.warnings, *remarks], rejudged)
+
+
+def _matcher_of_whitened_views(gallery: Gallery) -> Matcher:
+    size = gallery.background.whitening.matrix.shape[1]
+    unchanged = Whitening(np.zeros(size, np.float32), np.eye(size, dtype=np.float32))
+    background = replace(gallery.background, whitening=unchanged)
+    return Matcher(replace(gallery, background=background), Settings().false_name_rate)
