@@ -1,0 +1,143 @@
+"""`doorsight evaluate frames`, `sets` and `people`."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from doorsight.errors import DoorsightError
+from doorsight.settings import Settings
+from doorsight.vision.kinds import EngineName, FrameFeatures
+from doorsight_tools.commands import options
+
+if TYPE_CHECKING:
+    from doorsight_tools.evaluation.report import Report
+
+
+def _setting(name: str, kind: click.ParamType, default: object, help: str) -> Callable[[Any], Any]:
+    def refuse_nan(_context: click.Context, _option: click.Parameter, value: object) -> object:
+        if value != value:  # it passes every range
+            raise click.BadParameter("give a number")
+        return value
+
+    return click.option(name, type=kind, default=default, show_default=True, callback=refuse_nan, help=help)
+
+
+folder = click.argument("folder", metavar="DIR", type=options.PATH)
+splits = _setting("--splits", click.IntRange(1, 100), 10, "How many random splits into training and test.")
+seed = _setting("--seed", click.IntRange(0), 0, "The same seed gives the same splits.")
+crop = _setting(
+    "--crop",
+    click.Choice(["auto", "whole", "detect"]),
+    "auto",
+    "auto takes the face from DIR/boxes.csv, takes a picture of up to 160 px whole, and else detects it.",
+)
+report = click.option(
+    "--report", type=options.PATH, help="The HTML report to write.  [default: doorsight-COMMAND.html]"
+)
+
+
+@click.group()
+def evaluate() -> None:
+    """Measure accuracy: on your own household, or by the two papers' protocols."""
+
+
+@evaluate.command()
+@folder
+@_setting("--train", click.IntRange(1), 5, "Training pictures a person.")
+@_setting("--features", click.Choice(["dog", "a3", "gabor", "sface"]), "gabor", "dog and a3 are the paper's inputs.")
+@_setting("--ratio", click.FloatRange(1, 100), 2.2, "Keep a frame whose highest output is this many times the next.")
+@_setting("--interval", click.IntRange(2, 1000), 10, "The selection interval at which time windows are tried.")
+@click.option("--mirror/--no-mirror", default=True, show_default=True, help="Also train on mirror images.")
+@splits
+@seed
+@crop
+@options.models
+@report
+@options.as_json
+def frames(folder: Path, crop: str, models: Path | None, report: Path | None, as_json: bool, **protocol: Any) -> None:
+    """Label single frames with the RBF network, as Howell and Buxton did.
+
+    DIR holds a folder of photographs for each person. If it holds series1/ and series2/ of such folders, one series
+    trains and the other tests, and selection intervals and time windows are tried too.
+    """
+    from doorsight_tools.evaluation.frames import Protocol
+    from doorsight_tools.evaluation.frames_report import frames_report
+
+    _publish(lambda: frames_report(folder, Protocol(**protocol), crop, models), report, as_json)
+
+
+@evaluate.command()
+@folder
+@_setting("--size", click.IntRange(2, 200), 10, "Frames in a set.")
+@_setting("--energy", click.FloatRange(0.05, 0.99), 0.75, "E: the share of the variance that the leading axes hold.")
+@click.option("--train", type=click.IntRange(2), help="Training pictures a person.  [default: a series, or half]")
+@splits
+@seed
+@crop
+@report
+@options.as_json
+def sets(folder: Path, crop: str, report: Path | None, as_json: bool, **protocol: Any) -> None:
+    """Match sets of frames by KL and by every rule that Shakhnarovich, Fisher and Darrell compare it with.
+
+    DIR is laid out as for `evaluate frames`.
+    """
+    from doorsight_tools.evaluation.sets import Protocol
+    from doorsight_tools.evaluation.sets_report import sets_report
+
+    _publish(lambda: sets_report(folder, Protocol(**protocol), crop), report, as_json)
+
+
+@evaluate.command()
+@click.argument("people_dir", type=options.PATH)
+@options.engine
+@options.features
+@_setting("--false-name-rate", click.FloatRange(0.0001, 0.1), Settings().false_name_rate, "As the daemon's setting.")
+@options.models
+@report
+@options.as_json
+def people(
+    people_dir: Path,
+    engine: EngineName,
+    features: FrameFeatures,
+    false_name_rate: float,
+    models: Path | None,
+    report: Path | None,
+    as_json: bool,
+) -> None:
+    """Find how often the people in PEOPLE_DIR would be named, and who is confused with whom.
+
+    Each photograph or video is tried against a gallery built without it, and against one built without its person.
+    """
+    from doorsight_tools.evaluation.people_report import people_report
+    from doorsight_tools.pretrained import engine_parts
+
+    _publish(
+        lambda: people_report(people_dir, engine_parts(engine, features, models), false_name_rate), report, as_json
+    )
+
+
+def _publish(measure: Callable[[], "Report"], chosen: Path | None, as_json: bool) -> None:
+    """A report that was asked for is checked before the work. One that was not never costs the results."""
+    if chosen and (chosen.is_dir() or not chosen.parent.is_dir() or not os.access(chosen.parent, os.W_OK)):
+        raise DoorsightError(f"cannot write {chosen}; give --report a file's name in a folder that you can write to")
+    results = measure()
+    if as_json:
+        results.print_json()
+    else:
+        results.print_tables()
+    path = chosen or Path(f"doorsight-{click.get_current_context().info_name}.html")
+    try:
+        results.write_page(path)
+    except OSError as error:
+        problem = f"cannot write {path} ({error.strerror}); choose another place with --report"
+        if chosen:
+            raise DoorsightError(problem) from error
+        click.echo(f"warning: {problem}", err=True)
+    else:
+        click.echo(f"Wrote {click.format_filename(path)}", err=True)
+
+
+COMMANDS: list[click.Command] = [evaluate]

@@ -1,0 +1,1 @@
+"""Measures accuracy: the two papers' protocols, and a household's own photographs."""
