@@ -12,32 +12,30 @@ from doorsight.errors import DoorsightError
 from doorsight.events import Event
 
 COLOURS = {"recognized": (80, 170, 40), "stranger": (30, 110, 230), "unsure": (130, 130, 130), "frame": (170, 120, 60)}
-SHOWN_AFTERWARDS_S = 0.8
+SHOWN_AFTERWARDS_S = 0.6
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 class Annotator:
     def __init__(self) -> None:
         self._verdicts: dict[str, Event] = {}
+        self._late: list[Event] = []
 
     def draw(self, frame: Frame, events: Sequence[Event]) -> Image:
         image = frame.image.copy()
-        ended = {event.visit for event in events if event.event_type == "left"}
         self._verdicts |= {event.visit: event for event in events if event.event_type not in ("frame", "left")}
         for event in events:
             if event.event_type == "frame":
-                label = (
-                    "frame: discarded" if event.discarded else f"frame: {event.name or 'nobody'} {event.confidence:.2f}"
-                )
+                label = "discarded" if event.discarded else f"{event.name or 'nobody'} {event.confidence:.2f}"
                 draw_face(image, event.box, self._verdicts.get(event.visit), label)
-        # A verdict that comes as the visit ends has no face left to follow, so it stays a moment where the face was.
-        for visit, verdict in list(self._verdicts.items()):
-            if visit in ended and verdict not in events:
-                del self._verdicts[visit]
-            elif verdict.offset_s > verdict.seen_s:
-                draw_face(image, verdict.box, verdict, "gone")
-                if frame.time_s - verdict.offset_s > SHOWN_AFTERWARDS_S:
-                    del self._verdicts[visit]
+            # A verdict that comes as the visit ends has no face left to follow, so it stays a moment where that was.
+            elif (
+                event.event_type == "left" and (verdict := self._verdicts.pop(event.visit, None)) and verdict in events
+            ):
+                self._late.append(verdict)
+        self._late = [verdict for verdict in self._late if frame.time_s - verdict.offset_s < SHOWN_AFTERWARDS_S]
+        for verdict in self._late:
+            draw_face(image, verdict.box, verdict, "gone")
         return image
 
 

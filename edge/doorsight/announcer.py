@@ -2,13 +2,15 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from doorsight.events import Event, EventType, Reason
 from doorsight.gallery import Person
-from doorsight.recognition.background import Calibration
+from doorsight.recognition.matcher import Match, Matcher
 from doorsight.recognition.visit import Verdict, Visit
 from doorsight.recognition.window import Label
+from doorsight.vision.sighting import Sighting
 
 REMEMBERED_VISITS = 64
 MISTAKEN_RETURN_RATE = 0.002
@@ -20,30 +22,32 @@ class Announcer:
         self._door, self._cooldown_s, self._dropped = door, cooldown_s, dropped
         self._ended: deque[Visit] = deque(maxlen=REMEMBERED_VISITS)
 
-    def use(self, people: Sequence[Person], calibration: Calibration) -> None:
-        self._people, self._same_face = people, calibration.same_face
-        self._return_score = calibration.threshold(MISTAKEN_RETURN_RATE, 1)
+    def use(self, people: Sequence[Person], matcher: Matcher) -> None:
+        self._people, self._same_face = people, matcher.same_face
+        self._return_score = matcher.background.calibration.threshold(MISTAKEN_RETURN_RATE, 1)
         self._ended = deque((visit.without_views() for visit in self._ended), REMEMBERED_VISITS)
 
     def judge(self, visit: Visit, present: Iterable[Visit], now_s: float, reason: Reason | None = None) -> list[Event]:
         """Give the verdict that is due, if any. `reason` says that the visit is over, and why it may be unsure."""
+        over = reason is not None
+        named = None if visit.person else visit.name_due(over)
+        if named is None and visit.verdict:
+            return []
+        others = [*(other for other in self._ended if visit.first_s - other.seen_s <= self._cooldown_s), *present]
         match, person, confidence = visit.match, None, None
+        if match and named is None and (companions := visit.companions(others, self._same_face)):
+            match = match.without([self._people.index(companion) for companion in companions])
         verdict: Verdict
-        if visit.person:
-            return []
-        if match and match.named is not None:
-            verdict, person, confidence = "recognized", self._people[match.named], match.confidence
-        elif visit.verdict:
-            return []
-        elif match and visit.is_stranger(over=reason is not None):
+        if match and named is not None:
+            verdict, person, confidence = "recognized", self._people[named], match.confidence
+        elif match and visit.is_stranger(match, over):
             verdict, confidence = "stranger", match.stranger_probability
-        elif reason:
+        elif over:
             verdict = "unsure"
         else:
             return []
 
-        lately = [other for other in self._ended if visit.first_s - other.seen_s <= self._cooldown_s]
-        repeated = self._repeats(visit, person, [*lately, *present])
+        repeated = self._repeats(visit, match, person, others)
         visit.verdict, visit.person, visit.confidence = verdict, person, confidence
         # Someone who was called a stranger is owed the correction, even within the cooldown.
         if repeated and not visit.announced:
@@ -58,15 +62,16 @@ class Announcer:
         self._ended.append(visit)
         return [self._event("left", visit, now_s, visit.person, visit.confidence)] if visit.announced else []
 
-    def frame(self, visit: Visit, label: Label, stable: Label | None) -> Event:
+    def frame(self, visit: Visit, sighting: Sighting, label: Label, stable: Label | None) -> Event:
         person = self._people[stable.index] if stable and stable.index < len(self._people) else None
-        return self._event("frame", visit, visit.seen_s, person, label.confidence, discarded=not label.accepted)
+        now = replace(visit, box=sighting.box, seen_s=sighting.time_s)
+        return self._event("frame", now, sighting.time_s, person, label.confidence, discarded=not label.accepted)
 
-    def _repeats(self, visit: Visit, person: Person | None, others: list[Visit]) -> bool:
+    def _repeats(self, visit: Visit, match: Match | None, person: Person | None, others: list[Visit]) -> bool:
         here = {other.person.id for other in others if other.person}
         if person:
             return person.id in here
-        if visit.match and visit.match.scores.max() >= self._return_score and self._people[visit.match.best].id in here:
+        if match and match.scores.max() >= self._return_score and self._people[match.best].id in here:
             return True
         return visit.repeats(others, self._same_face)
 

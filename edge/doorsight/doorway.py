@@ -18,6 +18,7 @@ from doorsight.recognition.views import LEAST_QUALITY, View, ViewSet
 from doorsight.settings import Settings
 from doorsight.trail import Trail
 from doorsight.vision.engine import Engine
+from doorsight.vision.restoration import view_cues
 from doorsight.vision.scanner import Scanner
 from doorsight.vision.sighting import Sighting
 from doorsight.vision.tracker import Track
@@ -83,11 +84,11 @@ class Doorway:
         self._engine, self._engine_key, self._matcher, self._frame_rbf = engine, key, matcher, frame_rbf
         self._frame_whitening, self._people = gallery.frame_whitening, gallery.people
         self._scanner = Scanner(engine.detector, self.dropped)
-        self._announcer.use(gallery.people, gallery.background.calibration)
+        self._announcer.use(gallery.people, matcher)
 
     def _observe(self, track: Track, sighting: Sighting) -> list[Event]:
         trail = self._trails.get(track) or self._trails.setdefault(track, Trail(sighting, self._people))
-        quality = self._matcher.background.quality(sighting.cues) * sighting.wholeness
+        quality = self._matcher.background.quality(view_cues([*trail.recent, sighting])) * sighting.wholeness
         features = self._frame_whitening(self._engine.frame_features(sighting.thumbnail))
         label = trail.window.add(self._frame_rbf(features[None])[0])
         trail.add(sighting, quality, features)
@@ -98,7 +99,7 @@ class Doorway:
         wanted = visit.chooser.wants(quality, self._time_s, visit.is_promising(self._matcher.threshold))
         wanted = wanted and visit.person is None and trail.shows_something_new()
         if wanted or trail.needs_check(quality):
-            view, portrait = self._look(trail.recent, quality)
+            view, portrait = self._look(trail, trail.recent, quality)
             if self._is_somebody_else(trail, view):
                 events += self._split(track, trail, sighting)
                 trail, wanted = self._trails[track], True
@@ -108,12 +109,13 @@ class Doorway:
             if wanted:
                 self._weigh(trail, view, portrait)
         if self._settings.frames:
-            events.append(self._announcer.frame(trail.visit, label, trail.window.stable))
+            events.append(self._announcer.frame(trail.visit, sighting, label, trail.window.stable))
         return events + self._judge(trail, over=False)
 
-    def _look(self, sightings: Sequence[Sighting], quality: float) -> tuple[View, Image]:
+    def _look(self, trail: Trail, sightings: Sequence[Sighting], quality: float) -> tuple[View, Image]:
         portrait = self._engine.portrait(list(sightings))
-        return self._matcher.view(self._engine.view_features(portrait), quality), portrait
+        features = self._engine.view_features(portrait, mirrored=trail.visit.chooser.taken % 2 == 1)
+        return self._matcher.view(features, quality), portrait
 
     def _weigh(self, trail: Trail, view: View, portrait: Image) -> None:
         trail.keep(view, portrait)
@@ -136,12 +138,12 @@ class Doorway:
     def _close(self, track: Track, moved: bool) -> list[Event]:
         trail = self._trails.pop(track)
         visit, (quality, sightings) = trail.visit, trail.best
-        brief = track.sightings < LEAST_SIGHTINGS or visit.seen_s - track.first_s < LEAST_DURATION_S
+        brief = track.sightings < LEAST_SIGHTINGS or track.seen_s - track.first_s < LEAST_DURATION_S
         if not moved or (brief and visit.verdict is None):
             self.dropped["flicker" if brief else "never_moved"] += 1
             return []
-        if visit.person is None and visit.chooser.wants_last(quality):
-            view, portrait = self._look(sightings, quality)
+        if visit.person is None and visit.chooser.wants_last(quality, visit.is_promising(self._matcher.threshold)):
+            view, portrait = self._look(trail, sightings, quality)
             if not self._is_somebody_else(trail, view):
                 self._weigh(trail, view, portrait)
         return self._end(trail)

@@ -17,6 +17,7 @@ from doorsight.vision.sighting import Sighting
 WINDOW_FRAMES = 5
 GAP_S, JUMP_LIKENESS, REDUNDANT_LIKENESS = 0.45, 0.2, 0.92
 CHECK_PAUSE_S = 0.5
+CLEAR_SCORE, CLEAR_SHARE = 0.7, 0.9
 
 
 class Trail:
@@ -39,16 +40,18 @@ class Trail:
         """`features` are the whitened Gabor or DoG features of the sighting."""
         if self._features is not None:
             jumped = quality >= FAIR_QUALITY and features @ self._features < JUMP_LIKENESS
-            if jumped or sighting.time_s - self.visit.seen_s > GAP_S:
+            if jumped or sighting.time_s - self.recent[-1].time_s > GAP_S:
                 self.last_sure = self.last_sure or (self.visit.box, self.visit.seen_s)
         self._features = features
         self.recent.append(sighting)
-        self.visit.see(sighting.box, sighting.time_s, quality)
+        # The last detections of someone who leaves are scraps of a head, with boxes that say little of the face.
+        if sighting.face.score >= CLEAR_SCORE and sighting.in_frame > CLEAR_SHARE:
+            self.visit.see(sighting.box, sighting.time_s, quality)
         if quality > self.best[0]:
             self.best = quality, list(self.recent)
 
     def needs_check(self, quality: float) -> bool:
-        due = self.visit.seen_s - self._viewed_s >= CHECK_PAUSE_S
+        due = self.recent[-1].time_s - self._viewed_s >= CHECK_PAUSE_S
         return self.last_sure is not None and bool(self.visit.views) and quality >= FAIR_QUALITY and due
 
     def shows_something_new(self) -> bool:
@@ -57,7 +60,7 @@ class Trail:
         return bool(self._features @ self._viewed_features < REDUNDANT_LIKENESS)
 
     def mark_viewed(self) -> None:
-        self._viewed_features, self._viewed_s = self._features, self.visit.seen_s
+        self._viewed_features, self._viewed_s = self._features, self.recent[-1].time_s
 
     def keep(self, view: View, portrait: Image) -> None:
         """Add a view to the visit's set, and hold on to the portraits of that set alone."""

@@ -1,18 +1,23 @@
 """Judges a set of views: whose it is, and how sure that is."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from doorsight.arrays import Array
 from doorsight.gallery import Gallery
 from doorsight.network import Network
-from doorsight.recognition.views import View, ViewSet
+from doorsight.recognition.roster import USUAL_SCORE
+from doorsight.recognition.views import EARLY_MARGIN, View, ViewSet
 from doorsight.recognition.window import Gate
 
 VIEW_GATE = Gate(ratio=1.25, floor=0.08)
 LEAST_SUPPORT = 0.5
 LEAST_CONFIDENCE = 0.9
+CALLED_STRANGER_RATE, LEAST_STRANGER_BAR = 0.015, 0.8
+"""The tolerated share of residents' visits that are called a stranger's, however poor the views are."""
+IMAGINED_VISITS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +26,31 @@ class Match:
     """For each resident."""
     named: int | None
     """The best resident, if the score clears the threshold and the gated labels agree."""
-    confidence: float
-    """The probability that this is the best resident, if half of all visitors are strangers."""
-    stranger_probability: float
+    clear: bool
+    """Whether it clears the threshold by enough to be announced while better views may still come."""
+    probabilities: Array
+    """For each resident, if half of all visitors are strangers."""
+    stranger_bar: float
+    """The probability that a `stranger` verdict needs, with views like these."""
 
     @property
     def best(self) -> int:
         return int(self.scores.argmax())
+
+    @property
+    def confidence(self) -> float:
+        return float(self.probabilities[self.best])
+
+    @property
+    def stranger_probability(self) -> float:
+        return max(float(1 - self.probabilities.sum()), 0)
+
+    def without(self, residents: list[int]) -> "Match":
+        """Given that it is none of these."""
+        scores, probabilities = self.scores.copy(), self.probabilities.copy()
+        scores[residents], probabilities[residents] = -np.inf, 0
+        left = probabilities.sum() + self.stranger_probability + 1e-12
+        return replace(self, scores=scores, probabilities=probabilities / left)
 
 
 class Matcher:
@@ -36,6 +59,10 @@ class Matcher:
         self._residents = len(gallery.people)
         self._rbf = Network(gallery.view_rbf)
         self.threshold = self.background.calibration.threshold(false_name_rate, self._residents)
+        self._bars: dict[float, float] = {}
+        # Faces are as much more alike at this door as the people of the gallery are.
+        inflation = max(self._roster.kinship - USUAL_SCORE, 0) / math.sqrt(self._roster.models.means.shape[1])
+        self.same_face = self.background.calibration.same_face * self._roster.spread + inflation
 
     def view(self, features: Array, quality: float) -> View:
         whitened = self.background.whitening(features)
@@ -45,13 +72,29 @@ class Matcher:
     def match(self, views: ViewSet) -> Match:
         residents = self._residents
         scores = self._roster.scores(views, self.background)
-        evidence = self.background.calibration.evidence(scores, views.quality, self._roster.photographs)
-        # Beforehand, a stranger is as likely as all residents together. Those in _strangers/ count as one more each.
-        odds = np.exp(np.minimum(evidence, 50)) / residents
+        odds = self._odds(scores, views.quality)
         probabilities = odds[:residents] / (1 + odds.sum())
         best = int(scores[:residents].argmax())
         agreed = scores[best] >= max(self.threshold, scores.max()) and views.support(best) >= LEAST_SUPPORT
         # Two residents can both clear the threshold, and then neither may be named.
         unrivalled = odds[best] >= LEAST_CONFIDENCE * odds.sum()
         named = best if agreed and unrivalled else None
-        return Match(scores[:residents], named, float(probabilities[best]), float(1 - probabilities.sum()))
+        clear = bool(scores[best] >= self.threshold + EARLY_MARGIN)
+        return Match(
+            scores[:residents], named, clear, probabilities, self._stranger_bar(round(views.quality * 25) / 25)
+        )
+
+    def _odds(self, scores: Array, quality: float) -> Array:
+        """For each model against a stranger, who beforehand is as likely as all the residents together."""
+        evidence = self.background.calibration.evidence(scores, quality, self._roster.photographs)
+        odds: Array = np.exp(np.minimum(evidence, 50)) / self._residents
+        return odds
+
+    def _stranger_bar(self, quality: float) -> float:
+        """Residents give any set of scores `odds` times as often as strangers do, so imagined strangers show the rate."""
+        if quality not in self._bars:
+            draws = np.random.default_rng(0).standard_normal((IMAGINED_VISITS, len(self._roster.models)))
+            odds = np.sort(self._odds(draws + USUAL_SCORE / 2, quality)[:, : self._residents].sum(1))
+            tolerated = np.interp(CALLED_STRANGER_RATE, np.cumsum(odds) / IMAGINED_VISITS, odds, right=np.inf)
+            self._bars[quality] = max(float(1 / (1 + tolerated)), LEAST_STRANGER_BAR)
+        return self._bars[quality]

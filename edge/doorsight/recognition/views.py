@@ -16,10 +16,13 @@ SHRINKAGE, MOST_AXES, OWN_VARIANCE = 0.8, 4, 0.7
 """A set's covariance is mostly the background's: `OWN_VARIANCE` of what all people's views spread over."""
 
 LEAST_QUALITY, FAIR_QUALITY, GOOD_QUALITY = 0.35, 0.55, 0.72
-STEP, LARGE_STEP, LAST_STEP = 0.07, 0.2, 0.02
+STEP, LARGE_STEP, LAST_STEP = 0.08, 0.2, 0.02
 LEAST_PAUSE_S = 0.28
 RETRY_PAUSES_S = (0.45, 1.0, 4.0)
 RETRY_SLACK = 0.08
+SETTLED_S = 2.0
+EARLY_MARGIN = 0.4
+"""Added to the threshold at every look but one, which keeps most of the false-name rate for the best evidence."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +81,8 @@ class ViewChooser:
 
     def __init__(self) -> None:
         self._best, self._taken_s, self._retries = 0.0, -math.inf, 0
+        self._improved_s = math.inf
+        self.taken = 0
 
     def wants(self, quality: float, time_s: float, promising: bool = True) -> bool:
         """Without a `promising` match so far, only a much better or a good view can change the verdict."""
@@ -91,10 +96,18 @@ class ViewChooser:
         )
         return due and quality >= max(self._best - RETRY_SLACK, 0 if promising else GOOD_QUALITY)
 
-    def wants_last(self, quality: float) -> bool:
-        """Whether the best moment that was passed over deserves a look, now that the visit is over."""
-        return quality >= self._best + LAST_STEP
+    def wants_last(self, quality: float, promising: bool = True) -> bool:
+        """Whether the best moment deserves a look, or a second one, now that the visit is over."""
+        return promising or quality >= self._best + LAST_STEP
+
+    def has_settled(self, time_s: float) -> bool:
+        """Whether the views have stopped getting better."""
+        return time_s - self._improved_s >= SETTLED_S
 
     def took(self, quality: float, time_s: float) -> None:
-        self._retries += quality < self._best + STEP
+        if quality >= self._best + STEP or not self.taken:
+            self._improved_s = time_s
+        else:
+            self._retries += 1
+        self.taken += 1
         self._best, self._taken_s = max(self._best, quality), time_s

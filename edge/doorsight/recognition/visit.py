@@ -8,12 +8,12 @@ from typing import Literal
 
 from doorsight.gallery import Person
 from doorsight.recognition.matcher import Match
-from doorsight.recognition.views import GOOD_QUALITY, ViewChooser, ViewSet
+from doorsight.recognition.views import FAIR_QUALITY, GOOD_QUALITY, ViewChooser, ViewSet
 from doorsight.vision.faces import Box
 
 Verdict = Literal["recognized", "stranger", "unsure"]
 
-STRANGER_QUALITY, STRANGER_PROBABILITY = 0.5, 0.93
+STRANGER_QUALITY, EARLY_STRANGER_PROBABILITY = 0.48, 0.93
 GOOD_VIEW_S = 1.3
 PROMISING_SCORE_GAP = 1.3
 
@@ -33,6 +33,7 @@ class Visit:
     confidence: float | None = None
     announced: bool = False
     """False with a verdict means a reflection, or someone who was here a moment ago."""
+    _had_narrow_chance: bool = False
 
     def see(self, box: Box, time_s: float, quality: float) -> None:
         self.box, self.seen_s = box, time_s
@@ -46,13 +47,31 @@ class Visit:
     def is_promising(self, threshold: float) -> bool:
         return self.match is None or self.match.scores.max() > threshold - PROMISING_SCORE_GAP
 
-    def is_stranger(self, over: bool) -> bool:
+    def name_due(self, over: bool) -> int | None:
+        """The resident to name now. A narrow match gets one chance: when the views settle, or else at the end."""
+        narrow_will_do = not self._had_narrow_chance and (over or self.chooser.has_settled(self.seen_s))
+        self._had_narrow_chance |= narrow_will_do
+        return self.match.named if self.match and (self.match.clear or narrow_will_do) else None
+
+    def is_stranger(self, match: Match, over: bool) -> bool:
         """While the visit lasts a better view may come, so the word waits for a spell of good ones."""
-        if self.match is None or self.match.stranger_probability < STRANGER_PROBABILITY:
-            return False
         if over:
-            return self.views.quality >= STRANGER_QUALITY
-        return self.views.quality >= GOOD_QUALITY - 0.05 and self.seen_s - self.good_since_s >= GOOD_VIEW_S
+            return self.views.quality >= STRANGER_QUALITY and match.stranger_probability >= match.stranger_bar
+        in_good_view = self.views.quality >= GOOD_QUALITY - 0.05 and self.seen_s - self.good_since_s >= GOOD_VIEW_S
+        return in_good_view and match.stranger_probability >= max(EARLY_STRANGER_PROBABILITY, match.stranger_bar)
+
+    def companions(self, others: Iterable["Visit"], same_face: float) -> list[Person]:
+        """The residents who were in view at the same time with another face, and so are not this visitor."""
+        if self.views.quality < FAIR_QUALITY:
+            return []
+        return [
+            other.person
+            for other in others
+            if other.person
+            and other.views
+            and min(self.seen_s, other.seen_s) > max(self.first_s, other.first_s)
+            and self.views.likeness(other.views) < 0.8 * same_face
+        ]
 
     def repeats(self, others: Iterable["Visit"], same_face: float) -> bool:
         """Whether one of `others` shows the same face, and has been or will be announced in place of this one."""

@@ -40,7 +40,9 @@ class ViolaJones:
 
     def _detect(self, frame: Image, region: Box, scale: float, step: float, sizes: tuple[int, int]) -> list[Face]:
         size = max(1, round(region.width * scale)), max(1, round(region.height * scale))
-        image = crops.grey(crops.window(frame, region, size))
+        # The cascade passes over any window of low contrast, such as a face against the light.
+        levels = cv2.createCLAHE(3, (max(1, size[0] // 80), max(1, size[1] // 80)))
+        image = levels.apply(crops.grey(crops.window(frame, region, size)))
         smallest, largest = ((side, side) for side in sizes)
         squares, votes = self._cascade.detectMultiScale2(image, step, 2, minSize=smallest, maxSize=largest)
         faces = []

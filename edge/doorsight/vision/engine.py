@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import cv2
+
 from doorsight.arrays import Array, Image, unit
 from doorsight.network import Network
 from doorsight.vision import crops, dog, gabor
@@ -49,8 +51,9 @@ class Engine:
     def portrait(self, sightings: Sequence[Sighting]) -> Image:
         return restored_portrait(sightings, self.detector)
 
-    def view_features(self, portrait: Image) -> Array:
-        """What goes into the sets that KL matches."""
+    def view_features(self, portrait: Image, mirrored: bool = False) -> Array:
+        """What goes into the sets that KL matches. Mirroring every other view makes their errors less alike."""
+        portrait = cv2.flip(portrait, 1) if mirrored else portrait
         if self._sface is None:
             return self.frame_features(crops.thumbnail(portrait, crops.PORTRAIT_LANDMARKS))
         return unit(self._sface(crops.planes(portrait[..., ::-1]))[0])

@@ -26,13 +26,25 @@ def restored_portrait(sightings: Sequence[Sighting], detector: Detector) -> Imag
     last = sightings[-1]
     landmarks = detector.refine(last.patch, last.face).landmarks
     layers = [crops.portrait(last.patch, landmarks)]
-    if last.box.size < CLEAN_SIZE or last.noise > CLEAN_NOISE:
-        template = _halved(layers[0])[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-        earlier = [one for one in sightings[-FUSED_SIGHTINGS:-1] if last.time_s - one.time_s <= FUSED_SPAN_S]
-        layers += [layer for one in earlier if (layer := _registered(one, template)) is not None]
+    template = _halved(layers[0])[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+    layers += [layer for one in _fusable(sightings) if (layer := _registered(one, template)) is not None]
     fused = np.array(np.mean(layers, axis=0, dtype=np.float32) + 0.5, np.uint8)
     enlargement = math.hypot(*crops.similarity(landmarks, crops.PORTRAIT_LANDMARKS)[0, :2])
     return _filtered(fused, last.noise / math.sqrt(len(layers)), enlargement)
+
+
+def view_cues(sightings: Sequence[Sighting]) -> Array:
+    """The quality cues of the portrait that these sightings would give: half the last's, half those fused with it."""
+    earlier = [one.cues for one in _fusable(sightings)]
+    cues: Array = (sightings[-1].cues + sum(earlier) / len(earlier)) / 2 if earlier else sightings[-1].cues
+    return cues
+
+
+def _fusable(sightings: Sequence[Sighting]) -> list[Sighting]:
+    last = sightings[-1]
+    if last.box.size >= CLEAN_SIZE and last.noise <= CLEAN_NOISE:
+        return []
+    return [one for one in sightings[-FUSED_SIGHTINGS:-1] if last.time_s - one.time_s <= FUSED_SPAN_S]
 
 
 def _halved(portrait: Image) -> Image:

@@ -32,7 +32,7 @@ class Scanner:
         self._gate, self._scenery = MotionGate(), Scenery()
         self._tracks: list[Track] = []
         self._unmoved: dict[Track, Anchor] = {}
-        self._heads: dict[Track, tuple[float, Image]] = {}
+        self._heads: dict[Track, Image] = {}
 
     def has_moved(self, track: Track) -> bool:
         return track not in self._unmoved
@@ -56,7 +56,7 @@ class Scanner:
             if track not in seen and any(track.is_behind(other, time_s) for other in seen):
                 track.hidden_s = time_s
             elif self._detector.blind_s and self.has_moved(track):
-                self._hold_by_pixels(track, frame, time_s, detected=track in seen)
+                self._hold_by_pixels(track, frame, time_s)
 
         fixtures = [track for track in self._unmoved if track in seen and time_s - track.first_s > SCENERY_AFTER_S]
         for track in fixtures:
@@ -76,7 +76,7 @@ class Scanner:
         if len(self._tracks) >= MOST_TRACKS:
             self._dropped["crowd"] += 1
             return None
-        track = Track(face.box, time_s, time_s)
+        track = Track(face.box, time_s, time_s, time_s)
         self._tracks.append(track)
         if not moved:
             self._unmoved[track] = Anchor(frame, face.box)
@@ -88,21 +88,18 @@ class Scanner:
             if change is Change.MOVED or (change is Change.UNLIKE and anchor.box.overlap(track.box) < 0.5):
                 del self._unmoved[track]
 
-    def _hold_by_pixels(self, track: Track, frame: Image, time_s: float, detected: bool) -> None:
+    def _hold_by_pixels(self, track: Track, frame: Image, time_s: float) -> None:
         """Stay with a head that has turned further than the detector can see."""
-        detected_s, head = self._heads.get(track, (time_s, None))
-        if detected:
-            detected_s = time_s
-        elif head is not None and time_s - detected_s < self._detector.blind_s:
-            likeness = cv2.matchTemplate(_head(frame, track.box, HEAD_REACH), head, cv2.TM_CCOEFF_NORMED)
+        if track.detected_s < time_s:
+            if track not in self._heads or time_s - track.detected_s > self._detector.blind_s:
+                return
+            likeness = cv2.matchTemplate(_head(frame, track.box, HEAD_REACH), self._heads[track], cv2.TM_CCOEFF_NORMED)
             _, best, _, at = cv2.minMaxLoc(likeness)
             if best < HEAD_LIKENESS:
                 return
             dx, dy = ((offset - HEAD_REACH) * 1.4 * track.box.size / HEAD_SIDE for offset in at)
-            track.move_to(track.box.moved(dx, dy), time_s)
-        else:
-            return
-        self._heads[track] = detected_s, _head(frame, track.box, 0)
+            track.move_to(track.box.moved(dx, dy), time_s, detected=False)
+        self._heads[track] = _head(frame, track.box, 0)
 
     def _end(self, tracks: list[Track]) -> dict[Track, bool]:
         ended = {track: self.has_moved(track) for track in tracks}

@@ -15,6 +15,8 @@ class Track:
     box: Box
     first_s: float
     seen_s: float
+    detected_s: float
+    """Earlier than `seen_s` while it is followed by its pixels alone."""
     sightings: int = 1
     velocity: tuple[float, float] = (0, 0)
     """Pixels a second."""
@@ -25,20 +27,24 @@ class Track:
         ahead = min(time_s - self.seen_s, COAST_S)
         return self.box.moved(self.velocity[0] * ahead, self.velocity[1] * ahead)
 
-    def move_to(self, box: Box, time_s: float) -> None:
+    def move_to(self, box: Box, time_s: float, detected: bool = True) -> None:
         elapsed = max(time_s - self.seen_s, 1e-3)
         trust = 1 - math.exp(-elapsed / 0.12)
         (x0, y0), (x1, y1), (vx, vy) = self.box.centre, box.centre, self.velocity
         self.velocity = vx + trust * ((x1 - x0) / elapsed - vx), vy + trust * ((y1 - y0) / elapsed - vy)
         self.box, self.seen_s = box, time_s
-        self.sightings += 1
+        if detected:
+            self.detected_s, self.sightings = time_s, self.sightings + 1
 
     def mismatch(self, box: Box, time_s: float) -> float:
         """Below 1 if this track could have got to `box` by now."""
-        gap = time_s - self.seen_s
+        gap = time_s - self.detected_s
         distance = min(self.expected(time_s).distance(box), self.box.distance(box) + 0.2 * box.size) / box.size
         growth = abs(math.log(box.size / self.box.size))
-        return math.hypot(distance / min(0.7 + 2 * gap, 2), growth / min(0.45 + 0.3 * gap, 0.7))
+        return math.hypot(
+            distance / min(0.7 + 2 * gap, 2),
+            growth / min(0.45 + 0.3 * gap, 0.7 if self.seen_s == self.detected_s else 1),
+        )
 
     def is_lost(self, time_s: float) -> bool:
         gone_s = time_s - self.seen_s
@@ -55,7 +61,7 @@ class Track:
 def associate(tracks: Sequence[Track], boxes: Sequence[Box], time_s: float) -> dict[int, Track]:
     """The track that each box continues, by the box's index. The best fits go first, and so do tracks just seen."""
     pairs = [
-        (mismatch + min(time_s - track.seen_s, 0.5), number, index)
+        (mismatch + min(time_s - track.detected_s, 0.5), number, index)
         for number, track in enumerate(tracks)
         for index, box in enumerate(boxes)
         if (mismatch := track.mismatch(box, time_s)) < 1

@@ -32,7 +32,7 @@ class YuNet:
         for factor in (scale, scale / 4) if min(width, height) * scale > LARGEST_FACE else (scale,):
             size = max(1, round(width * factor)), max(1, round(height * factor))
             small = cv2.resize(part, size, interpolation=cv2.INTER_AREA if factor <= 0.5 else cv2.INTER_LINEAR)
-            padded = cv2.copyMakeBorder(small, 0, -size[1] % 32, 0, -size[0] % 32, cv2.BORDER_CONSTANT)
+            padded = cv2.copyMakeBorder(_brightened(small, 1), 0, -size[1] % 32, 0, -size[0] % 32, cv2.BORDER_CONSTANT)
             faces += self.detect(padded, (x, y), factor)
         return without_duplicates(sorted(faces, key=lambda face: -face.score))
 
@@ -68,8 +68,8 @@ class YuNet:
 
 def _brightened(image: Image, enlargement: float) -> Image:
     """YuNet falters on a dark face. Raise it, and smooth the noise that rises with it."""
-    quarter = len(image) // 4
-    level = sum(cv2.mean(image[quarter:-quarter, quarter:-quarter])) / 3
+    top, left = image.shape[0] // 4, image.shape[1] // 4
+    level = sum(cv2.mean(image[top : image.shape[0] - top, left : image.shape[1] - left])) / 3
     if level >= DARK:
         return image
     return cv2.convertScaleAbs(cv2.GaussianBlur(image, (0, 0), 0.8 * min(enlargement, 3)), alpha=100 / (level + 10))

@@ -9,7 +9,7 @@ import numpy as np
 from doorsight.arrays import Array, sigmoid
 from doorsight.recognition.background import Background, Calibration, Whitening, evidence_terms
 from doorsight.recognition.gaussian import Gaussians
-from doorsight.recognition.views import FAIR_QUALITY, View, ViewChooser, ViewSet
+from doorsight.recognition.views import EARLY_MARGIN, FAIR_QUALITY, View, ViewChooser, ViewSet
 from doorsight_tools.background.survey import Passage, Surveyed
 from doorsight_tools.training.people import Album, fit_roster
 
@@ -87,7 +87,7 @@ class Trial:
     """Passages against galleries that each lack one photograph: the passage's own, for the right person."""
 
     peaks: Array
-    """passages × galleries: the highest score at any look"""
+    """passages × galleries: the highest score at any look, less the margin that early looks must clear"""
     finals: Array
     own: Array
     """For each passage, the gallery of the right person."""
@@ -113,7 +113,7 @@ def _try_out(survey: Sequence[Surveyed], background: Background) -> Trial:
             looks = list(_looks(passage, background))
             scores = np.array([roster.scores(views, background) for views in looks])
             own.append(index)
-            peaks.append(scores.max(0))
+            peaks.append(np.maximum(scores[-1], scores.max(0) - EARLY_MARGIN))
             finals.append(scores[-1])
             sets.append(looks[-1])
     person_of = np.array([photo.person for photo in survey])
@@ -139,9 +139,10 @@ def _looks(passage: Passage, background: Background) -> Iterator[ViewSet]:
         if chooser.wants(view.quality, time_s):
             chooser.took(view.quality, time_s)
             yield (views := views.plus(view))
-    best = max(candidates, key=lambda view: view.quality)
-    if chooser.wants_last(best.quality):
-        yield views.plus(best)
+    # The daemon's last look may be at the mirror image of a view it has had; the next best moment stands in for that.
+    unused = [view for view in candidates if view not in views.views]
+    if unused:
+        yield views.plus(max(unused, key=lambda view: view.quality))
 
 
 def _calibrate(trials: Sequence[Trial]) -> Calibration:

@@ -11,6 +11,7 @@ import numpy as np
 from doorsight.arrays import Array
 from doorsight.vision.engine import Engine, EngineParts
 from doorsight.vision.faces import Box, Detector
+from doorsight.vision.restoration import view_cues
 from doorsight.vision.sighting import Sighting
 from doorsight_tools.background.passages import walk
 from doorsight_tools.training.samples import Sample
@@ -62,7 +63,7 @@ def _survey_one(seed: int, photo: Path, engine_name: str) -> Surveyed | None:
     for _ in range(2 if engine_name == "hybrid" else 1):
         sightings = list(walk(face, _engine.detector, 16 if engine_name == "hybrid" else 24, rng))
         if ends := range(len(sightings), 2, -EVERY_NTH_SIGHTING)[::-1]:
-            views = [_engine.view_features(_engine.portrait(sightings[:end])) for end in ends]
-            times_s, cues = zip(*((sightings[end - 1].time_s, sightings[end - 1].cues) for end in ends), strict=True)
+            views = [_engine.view_features(_engine.portrait(sightings[:end]), end % 2 == 1) for end in ends]
+            times_s, cues = [sightings[end - 1].time_s for end in ends], [view_cues(sightings[:end]) for end in ends]
             passages.append(Passage(np.array(times_s), np.array(cues), np.array(views)))
     return Surveyed(photo.parent.name, Sample.of(face, _engine.portrait([face]), _engine), passages)
