@@ -20,7 +20,7 @@ def setting_options() -> list[click.Parameter]:
         if isinstance(default, bool):
             options.append(click.Option([f"--{flag}/--no-{flag}"], default=None, help=description))
         else:
-            text = f"{description} [default: {default}]" if default else description
+            text = f"{description} [default: {default}]" if default and key != "region" else description
             options.append(click.Option([f"--{flag}"], metavar=key.rpartition("_")[2].upper(), help=text))
     return options
 
@@ -33,7 +33,8 @@ def doorsightd(config: Path | None, **flags: Any) -> None:
     Each option is also a key of the TOML file (false_name_rate) and a variable (DOORSIGHT_FALSE_NAME_RATE).
     """
     settings = load_settings(config, flags)
-    logging.basicConfig(level=settings.log_level.upper(), format="%(levelname)s %(message)s")
+    logging.basicConfig(format="%(levelname)s %(message)s")
+    logging.getLogger("doorsight").setLevel(settings.log_level.upper())
     from doorsight.daemon import run
 
     run(settings)

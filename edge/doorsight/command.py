@@ -1,7 +1,9 @@
 """What both commands do first and last."""
 
+import contextlib
 import os
 import sys
+import threading
 
 import click
 
@@ -34,6 +36,18 @@ def run_command(command: click.Command) -> None:
     """Call this before numpy or OpenCV is imported. A fault the user can mend becomes one line and a non-zero exit."""
     for variable, value in LIBRARY_SETTINGS.items():
         os.environ.setdefault(variable, value)
+    try:
+        _run(command)
+    except SystemExit as leaving:
+        # A thread that returns from a stalled camera while Python shuts down would abort the process.
+        if any(thread.name == "camera" for thread in threading.enumerate()):
+            with contextlib.suppress(OSError):
+                sys.stdout.flush()
+            os._exit(leaving.code if isinstance(leaving.code, int) else 0)
+        raise
+
+
+def _run(command: click.Command) -> None:
     try:
         sys.exit(command(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

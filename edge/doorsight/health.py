@@ -1,5 +1,6 @@
 """How the daemon is doing: for the log, and for Home Assistant's diagnostics."""
 
+import logging
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import get_args
 import msgspec
 
 from doorsight.events import Reason
+
+log = logging.getLogger(__name__)
 
 DROP_REASONS = (*get_args(Reason), "flicker", "never_moved", "repeat", "crowd")
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
@@ -31,6 +34,7 @@ class HealthMeter:
     def __init__(self, faces_dropped: Mapping[str, int]) -> None:
         self._faces_dropped, self._started_s = faces_dropped, time.monotonic()
         self._age_s: float | None = None
+        self._logged_drops = ""
         self._begin(FIRST_REPORT_S)
 
     @property
@@ -56,7 +60,16 @@ class HealthMeter:
             events_dropped=events_dropped,
         )
         self._begin(REPORT_PERIOD_S)
+        self._log(health)
         return health
+
+    def _log(self, health: Health) -> None:
+        log.debug("health: %s", msgspec.json.encode(health).decode())
+        # Only on a change, since an idle door should write nothing to the SD card.
+        drops = ", ".join(f"{reason} {count}" for reason, count in health.faces_dropped.items() if count)
+        if drops != self._logged_drops:
+            self._logged_drops = drops
+            log.info("faces dropped so far: %s", drops)
 
     def _begin(self, period_s: float) -> None:
         self._since_s, self._cpu_s, self._frames = time.monotonic(), time.process_time(), 0

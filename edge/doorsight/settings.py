@@ -96,6 +96,7 @@ def load_settings(
 def without_secrets(text: str) -> str:
     """Hide what a URL may carry: all before its last `@`, and its query or any `password=` in its path."""
     text = re.sub(r"(?s)(?<=://).*@", "***@", text)
+    text = re.sub(r"(?s)\A(?!.*://)[^:]*:.*@", "***@", text)  # a URL with its scheme mistyped or left out
     return re.sub(r"(?is)(://[^?]*?(?:\?|(?:pass(?:word|wd)?|pwd|token|key|auth)=)).+", r"\1***", text)
 
 

@@ -14,6 +14,8 @@ class Frame:
     """Blue, green, red."""
     time_s: float
     """Since the source's start. It never runs backwards."""
+    captured_s: float | None = None
+    """When a live frame was taken, as near as can be told, by `time.monotonic`."""
 
 
 class Source(Protocol):

@@ -23,13 +23,11 @@ def open_video(path: Path) -> cv2.VideoCapture:
     return video
 
 
-class VideoFile:
+class Video:
     live = False
 
-    def __init__(self, path: Path, fps: float) -> None:
-        self._video, self._pacer = open_video(path), Pacer(fps)
-        if not self._video.grab():
-            raise DoorsightError(f"cannot read {path} as a video; check that it plays, and that you may read it")
+    def __init__(self, grabbed: cv2.VideoCapture, fps: float) -> None:
+        self._video, self._pacer = grabbed, Pacer(fps)
         self._period_s = 1 / (self._video.get(cv2.CAP_PROP_FPS) or fps)
 
     def frames(self) -> Iterator[Frame]:
@@ -44,6 +42,14 @@ class VideoFile:
 
     def close(self) -> None:
         self._video.release()
+
+
+class VideoFile(Video):
+    def __init__(self, path: Path, fps: float) -> None:
+        video = open_video(path)
+        if not video.grab():
+            raise DoorsightError(f"cannot read {path} as a video; check that it plays, and that you may read it")
+        super().__init__(video, fps)
 
 
 class FrameFolder:

@@ -41,7 +41,12 @@ class MqttPublisher:
         self._connected = False
         self._reported: set[str] = set()
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
+
+    def start(self, wait: bool) -> None:
+        """`wait` holds the caller for a moment, until the first attempt to connect has its outcome."""
         self._thread.start()
+        if wait:
+            self._tried.wait(CONNECT_WAIT_S)
 
     @property
     def waiting(self) -> int:
@@ -50,9 +55,6 @@ class MqttPublisher:
     @property
     def dropped(self) -> int:
         return self._outbox.dropped
-
-    def wait_for_first_attempt(self) -> None:
-        self._tried.wait(CONNECT_WAIT_S)
 
     def publish(self, event: Event) -> None:
         letter = Letter(event.to_json(), time.monotonic())
