@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from doorsight_tools.evaluation.report import Report
 
 
-def _setting(name: str, kind: click.ParamType, default: object, help: str) -> Callable[[Any], Any]:
+def _setting(name: str, kind: "click.ParamType[Any]", default: object, help: str) -> Callable[[Any], Any]:
     def refuse_nan(_context: click.Context, _option: click.Parameter, value: object) -> object:
         if value != value:  # it passes every range
             raise click.BadParameter("give a number")

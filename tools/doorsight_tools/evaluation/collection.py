@@ -83,9 +83,11 @@ def owners(groups: Sequence[Array]) -> Array:
 def read_collection(root: Path) -> Collection:
     """`root/PERSON/…`, or `root/series1/PERSON/…` and so on. Either may have a boxes.csv."""
     folders = read_people_folder(root).files
-    in_series = all(SERIES.fullmatch(name) for name in folders)
-    series = [read_people_folder(root / name).files for name in folders] if in_series else [folders]
-    boxes = _read_boxes(root / BOXES) if (root / BOXES).is_file() else {}
+    series = [read_people_folder(root / name).files for name in folders if SERIES.fullmatch(name)] or [folders]
+    table = root / BOXES
+    if SERIES.fullmatch(root.name) and not table.is_file():
+        table = root.parent / BOXES
+    boxes = _read_boxes(table) if table.is_file() else {}
     pictures = [
         Picture(path, name, number, boxes.get(path))
         for number, people in enumerate(series)
@@ -96,7 +98,7 @@ def read_collection(root: Path) -> Collection:
     if len(pictures) > MOST_FILES:
         raise DoorsightError(f"{root} holds {len(pictures)} files, and the limit is {MOST_FILES}; choose fewer")
     if boxes and not any(picture.box for picture in pictures):
-        raise DoorsightError(f"{root / BOXES} names none of the pictures; give each file's path from {root}")
+        raise DoorsightError(f"{table} names none of the pictures; give each file's path from {table.parent}")
     return Collection(pictures, len(series))
 
 

@@ -59,7 +59,7 @@ def _overall(results: FrameResults, protocol: Protocol) -> Section:
 
 def _intervals(results: FrameResults) -> Section:
     rows = results.by_interval
-    lines = {
+    lines: dict[str, list[float | None]] = {
         "same sweep": [row.same_sweep.correct for row in rows],
         "same sweep, after discard": [row.same_sweep.after_discard for row in rows],
         "unrelated sweep": [row.unrelated.correct for row in rows],
@@ -79,7 +79,7 @@ def _intervals(results: FrameResults) -> Section:
 
 def _windows(results: FrameResults, protocol: Protocol) -> Section:
     rows = results.by_window
-    lines = {
+    lines: dict[str, list[float | None]] = {
         "correct": [row.score.correct for row in rows],
         "after discard": [row.score.after_discard for row in rows],
         "held label correct": [row.held for row in rows],

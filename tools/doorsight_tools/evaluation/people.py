@@ -57,8 +57,8 @@ class Judge:
         if match.named is not None:
             outcome = "named" if self._names[match.named] == person else "wrong_name"
         else:
-            visit = Visit(0, 0, Box(0, 0, 1, 1), views=views, match=match)
-            outcome = "stranger" if visit.is_stranger(over=True) else "unsure"
+            visit = Visit(0, 0, Box(0, 0, 1, 1), views=views)
+            outcome = "stranger" if visit.is_stranger(match, over=True) else "unsure"
         return Trial(person, outcome, self._names[match.best], match.confidence)
 
 

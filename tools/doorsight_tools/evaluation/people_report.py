@@ -8,6 +8,7 @@ from pathlib import Path
 from doorsight.vision.engine import EngineParts
 from doorsight_tools.enrolment.folder import STRANGERS, read_people_folder
 from doorsight_tools.enrolment.household import Household, read_household
+from doorsight_tools.enrolment.selection import album_of
 from doorsight_tools.evaluation.intervals import Rate
 from doorsight_tools.evaluation.people import Outcome, Trial, Trials, cross_validate
 from doorsight_tools.evaluation.plots import reliability_bins, reliability_plot, stacked_bars
@@ -56,8 +57,10 @@ def people_report(root: Path, parts: EngineParts, false_name_rate: float) -> Rep
     # `confidence` supposes that half of all visitors are strangers, so each file must count once in each role.
     tried = {trial.person for trial in trials.enrolled}
     paired = [trial for trial in trials.enrolled + trials.unenrolled if trial.person in tried and trials.unenrolled]
+    left_out = sum(not entry.used for entries in household.people.values() for entry in entries)
     facts = {
         **rates,
+        "files_left_out": left_out,
         "engine": parts.name,
         "false_name_rate": false_name_rate,
         "people": people,
@@ -71,6 +74,8 @@ def people_report(root: Path, parts: EngineParts, false_name_rate: float) -> Rep
         *([_reliability_section(paired)] if paired else []),
     ]
     summary = f"{root}: {len(people)} enrolled, {parts.name} engine. {_summary(rates, confusions)}"
+    if left_out:
+        summary += f" Files that a build leaves out are not tried: {left_out}, listed in the notes."
     return Report("Your household", summary, facts, sections, list(_notes(household, trials, false_name_rate)))
 
 
@@ -104,7 +109,7 @@ def _people(household: Household, trials: Trials) -> list[PersonScores]:
     for name, entries in household.people.items():
         nearest = Counter(trial.best for trial in trials.unenrolled if trial.person == name)
         own = {outcome: outcomes[name, outcome] for outcome in OUTCOMES}
-        files = sum(bool(entry.used) for entry in entries)
+        files = len(album_of(entries).occasions)
         people.append(PersonScores(name, files, own, max(nearest, key=nearest.__getitem__, default=None)))
     return people
 

@@ -31,7 +31,7 @@ def reliability_bins(
     """Without the `people` whom the trials are of, the intervals take the trials for independent."""
     places = np.digitize(confidences, CONFIDENCE_EDGES[1:-1])
     bins = []
-    for inside in (np.flatnonzero(places == place) for place in np.unique(places)):
+    for inside in (np.flatnonzero(places == place).tolist() for place in np.unique(places)):
         right = Rate.of([was_right[i] for i in inside], None if people is None else [people[i] for i in inside])
         bins.append(Bin(float(np.asarray(confidences)[inside].mean()), right))
     return bins
