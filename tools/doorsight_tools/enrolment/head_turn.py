@@ -59,7 +59,7 @@ def _classic() -> EngineParts:
 def enrol(name: str, people: Path, source: str, detector: Detector, seconds: float) -> None:
     folder = folder_for(people, name)
     with closing(open_source(Settings(source=source))) as camera:
-        click.echo("Face the camera, then turn your head slowly: left, right, up and down.", err=True)
+        click.echo("Face the camera, then turn your head slowly to the left, and slowly to the right.", err=True)
         poses = _watch(camera, detector, seconds)
     if not poses.pictures:
         raise DoorsightError("saw nobody face the camera; stand within a metre of it, alone and in good light")
@@ -83,7 +83,7 @@ def _watch(camera: Source, detector: Detector, seconds: float) -> PoseCollector:
                 sightings = sorted(living, key=lambda sighting: -sighting.box.size)
                 if not (advice := _obstacle([sighting.box.size for sighting in sightings])):
                     nearest = sightings[0]
-                    poses.add(detector.refine(nearest.patch, nearest.face), _head(frame.image, nearest.box))
+                    poses.add(detector.refine(nearest.patch, nearest.face).yaw, _head(frame.image, nearest.box))
             status.show(poses.missing, advice)
             if not poses.missing:
                 break

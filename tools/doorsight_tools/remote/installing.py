@@ -1,6 +1,7 @@
 """Puts a gallery in place on the Pi, and finds out whether the daemons took it."""
 
 import contextlib
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -32,8 +33,9 @@ def install(data: bytes, target: Path, runtime: Path, wait_s: float) -> list[Doo
         write_atomically(new, data)
         Gallery.load(new)
         checksum = stored_checksum(new)
-        if target.exists():
-            write_atomically(old, target.read_bytes())
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            shutil.copymode(target, new)  # on a Pi set up by hand, the daemon may be another user
+            shutil.copy2(target, old)
         new.replace(target)
         deadline_s = time.monotonic() + wait_s
         answers = _answers(target, runtime, checksum)

@@ -9,7 +9,7 @@ from doorsight_tools.review.visits import LoadedVisit
 
 GROUP_SIZE = 9
 """One click decides a whole group, so all of its faces must fit in one look."""
-MARGIN = 0.1
+MARGIN = 0.15
 """Above `same_face`, which holds for one pair of visits. Here each visit meets hundreds of others."""
 
 DOUBT_ORDER = ("unsure", "stranger", "recognized")

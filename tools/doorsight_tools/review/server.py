@@ -20,7 +20,7 @@ from doorsight_tools.review.visits import LoadedVisit
 LOOPBACK = "127.0.0.1"
 ASSETS = {"page.html": "text/html", "page.js": "text/javascript", "page.css": "text/css", "theme.css": "text/css"}
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",

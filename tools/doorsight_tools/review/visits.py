@@ -16,7 +16,7 @@ from doorsight.vision.engine import Engine, EngineParts
 from doorsight_tools import pretrained
 from doorsight_tools.terminal import with_progress
 
-SAME_MEASURE = 0.9
+SAME_MEASURE = 0.95
 """JPEG moves a view's features less than this cosine allows. Another engine's are not even close."""
 
 
@@ -64,15 +64,16 @@ class _Measurer:
     def views(self, visit: RecordedVisit) -> Sequence[View]:
         crops = [crop for crop in visit.crops if crop.features]
         if crops and visit.measured_by not in self._trusted:
-            stored, fresh = _stored(crops[0]), self._fresh(crops[0], visit)
-            self._trusted[visit.measured_by] = stored.shape == fresh.shape and bool(stored @ fresh >= SAME_MEASURE)
+            # The daemon measures every other view in its mirror image.
+            stored, fresh = _stored(crops[0]), np.array([self._fresh(crops[0], visit, flip) for flip in (False, True)])
+            self._trusted[visit.measured_by] = len(stored) == fresh.shape[1] and max(fresh @ stored) >= SAME_MEASURE
         return [
             View(_stored(crop) if self._trusted[visit.measured_by] else self._fresh(crop, visit), crop.quality)
             for crop in crops
         ]
 
-    def _fresh(self, crop: Crop, visit: RecordedVisit) -> Array:
-        return self._whitening(self._engine.view_features(portrait_of(crop, visit)))
+    def _fresh(self, crop: Crop, visit: RecordedVisit, mirrored: bool = False) -> Array:
+        return self._whitening(self._engine.view_features(portrait_of(crop, visit), mirrored))
 
 
 def _stored(crop: Crop) -> Array:

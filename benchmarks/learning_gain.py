@@ -1,0 +1,98 @@
+"""What reviewing each resident's first passage gains on the passages that were not reviewed.
+
+SCENE holds enrol/, clip.mp4 and truth.csv. The truth answers in place of the person at the review page.
+"""
+
+import argparse
+import csv
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+from doorsight.vision.faces import Box
+from doorsight_tools import building
+from doorsight_tools.review.session import Review
+
+SCORER = Path(__file__).resolve().parents[2] / "shared/bench/score.py"
+SAME_MOMENT_S, LEAST_OVERLAP = 0.25, 0.3
+
+
+class Truth:
+    def __init__(self, path: Path) -> None:
+        with path.open(newline="") as file:
+            self.rows = list(csv.DictReader(file))
+        self._by_second = defaultdict(list)
+        for row in self.rows:
+            self._by_second[int(float(row["time_s"]))].append(row)
+
+    def first_passages(self) -> dict[str, str]:
+        """Each resident's name, by the id of their first passage."""
+        latest_first = sorted(self.rows, key=lambda row: -float(row["time_s"]))
+        firsts = {row["name"]: row["passage"] for row in latest_first if row["name"]}
+        return {passage: name for name, passage in firsts.items()}
+
+    def passage_at(self, time_s: float, box: list[int]) -> str | None:
+        near = (row for second in (-1, 0, 1) for row in self._by_second[int(time_s) + second])
+        then = (row for row in near if abs(float(row["time_s"]) - time_s) <= SAME_MOMENT_S)
+        overlaps = ((Box(*box).overlap(Box(*(float(row[key]) for key in "xywh"))), row["passage"]) for row in then)
+        overlap, passage = max(overlaps, default=(0, None))
+        return passage if overlap >= LEAST_OVERLAP else None
+
+    def write_without(self, passages: dict[str, str], path: Path) -> None:
+        with path.open("w", newline="") as file:
+            writer = csv.DictWriter(file, self.rows[0].keys())
+            writer.writeheader()
+            writer.writerows(row for row in self.rows if row["passage"] not in passages)
+
+
+def watch(gallery: Path, clip: Path, *options: object) -> list[dict]:
+    command = [Path(sys.executable).with_name("doorsightd"), "--gallery", gallery, "--source", clip, *options]
+    return [
+        json.loads(line) for line in subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scene", type=Path)
+    parser.add_argument("--engine", choices=["hybrid", "classic"], default="hybrid")
+    parser.add_argument("--models", type=Path, default=os.environ.get("DOORSIGHT_MODELS"))
+    parser.add_argument("--scorer", type=Path, default=SCORER, help="a script with score(truth_csv, events)")
+    arguments = parser.parse_args()
+    score, clip = runpy.run_path(str(arguments.scorer))["score"], arguments.scene / "clip.mp4"
+    truth = Truth(arguments.scene / "truth.csv")
+    reviewed = truth.first_passages()
+
+    with tempfile.TemporaryDirectory() as folder:
+        people, visits, gallery, rest = (Path(folder, name) for name in ("people", "visits", "gallery", "rest.csv"))
+        os.environ["DOORSIGHT_CACHE"] = folder
+        shutil.copytree(arguments.scene / "enrol", people)
+        truth.write_without(reviewed, rest)
+
+        def report(stage: str, events: list[dict]) -> None:
+            others = [event for event in events if truth.passage_at(event["seen_s"], event["box"]) not in reviewed]
+            print(json.dumps({"stage": stage} | score(rest, others)), flush=True)
+
+        building.build(people, gallery, arguments.engine, "gabor", arguments.models)
+        report("before", watch(gallery, clip, "--visits-dir", visits))
+
+        review, taught = Review(visits, people, gallery, arguments.engine, models=arguments.models), set()
+        for visit in review.visits.values():
+            if visit.views and (name := reviewed.get(truth.passage_at(visit.record.seen_s, visit.record.box))):
+                review.decide([visit.id], name)
+                taught.add(name)
+        review.rebuild()
+        print(json.dumps({"stage": "review", "residents": len(reviewed), "with_a_usable_visit": len(taught)}))
+        report("after", watch(gallery, clip))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+import cv2
+import numpy as np
+import pytest
+
+from doorsight.vision.faces import Box
+from doorsight_tools import building
+from doorsight_tools.demo.scene import draw_person, hallway, write_clip
+from learning_support import base_install
+from support import doorsight, error_of, run
+
+
+def film_swaying(path, photos, width=110):
+    def frames():
+        for number in range(25):
+            frame = hallway()
+            for place, photo in enumerate(photos):
+                box = Box.around(130 + 210 * place + 25 * np.sin(number / 3), 150, width, 1.28 * width)
+                draw_person(frame, cv2.imread(str(photo)), box)
+            yield frame
+
+    write_clip(frames(), path)
+    return path
+
+
+def test_a_head_turn_gives_every_pose_on_the_person_s_own_sides(shared, tmp_path):
+    (tmp_path / "turn").mkdir()
+    pans = [0, -15, -30, -45, 0, 15, 30, 45]  # Pointing'04 counts towards the person's right
+    for number, pan in enumerate(np.repeat(pans, 4)):
+        photo = cv2.imread(str(shared / f"data/pointing04/series2/p06/tilt+00_pan{pan:+03}.jpg"))
+        cv2.imwrite(str(tmp_path / f"turn/{number}.png"), np.roll(photo, 3 * (number % 4), axis=1))
+    result = doorsight("enrol", "Noor", "--source", "turn", cwd=tmp_path)
+    assert "Still missing: half right, right" in result.stderr.splitlines()
+    assert "5 of 5 poses" in result.stdout
+
+
+@pytest.mark.parametrize("lend_gallery", [False, True])
+def test_the_base_install_records_a_clip_that_builds(scene, gallery, models, tmp_path, lend_gallery):
+    clip = film_swaying(tmp_path / "clip.mp4", [scene.people / "Ben/1.pgm"])
+    options = ["--gallery", gallery] if lend_gallery else []
+    result = run(base_install(tmp_path), "enrol", "李明", "--source", clip, *options, cwd=tmp_path)
+    assert ("classic detector" in result.stderr) is not lend_gallery
+    assert "missing: " in result.stdout
+    household = building.build(tmp_path / "people", tmp_path / "home.gallery", "hybrid", "gabor", models)
+    assert [(name, len(entries), entries[0].reason) for name, entries in household.people.items()] == [("李明", 1, "")]
+
+
+@pytest.mark.parametrize(("names", "width", "advice"), [(["Ada", "Ben"], 110, "one person"), (["Ben"], 28, "closer")])
+def test_nothing_is_kept_of_two_people_or_a_far_one(scene, gallery, tmp_path, names, width, advice):
+    clip = film_swaying(tmp_path / "clip.mp4", [scene.people / name / "1.pgm" for name in names], width)
+    result = doorsight("enrol", "Noor", "--source", clip, "--gallery", gallery, cwd=tmp_path, check=False)
+    assert result.returncode == 1
+    assert advice in result.stderr
+    assert not (tmp_path / "people").exists()
+
+
+def test_a_bad_name_or_source_gets_one_line(gallery, tmp_path):
+    for name, cause in [("../Noor", "cannot be a folder's name"), ("Noor", "does not exist")]:
+        assert cause in error_of("doorsight", "enrol", name, "--source", "no.mp4", "--gallery", gallery, cwd=tmp_path)
+    assert not list(tmp_path.iterdir())

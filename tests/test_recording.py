@@ -1,0 +1,145 @@
+import errno
+import os
+import shutil
+import threading
+import time
+import uuid
+from contextlib import closing
+
+import msgspec
+import pytest
+
+from doorsight import Doorway, Gallery, recording
+from doorsight.capture.sources import open_source
+from doorsight.errors import DoorsightError
+from doorsight.recorded_visit import read_visit
+from doorsight.recording import VisitRecorder
+from doorsight.settings import Settings
+from learning_support import eventually, recorded, visits_in
+
+FORMAT_1 = {
+    "format": 1,
+    "visit": "0" * 32,
+    "door": "front",
+    "time": "2027-01-02T08:15:03.120+01:00",
+    "seen_s": 12.3,
+    "box": [212, 140, 58, 75],
+    "verdict": "recognized",
+    "name": "Zoë",
+    "reason": None,
+    "nearest": [{"name": "Zoë", "score": 6.5}],
+    "nearest_probability": 0.99,
+    "measured_by": "a",
+    "crops": [{"jpeg": b"\xff\xd8", "quality": 0.8, "label": "Zoë", "features": b"\x00\x3c"}],
+}
+
+
+@pytest.fixture(scope="module")
+def trail(scene, gallery):
+    trails = []
+    doorway = Doorway(Gallery.load(gallery), on_visit_end=trails.append)
+    with closing(open_source(Settings(source=str(scene.clip)))) as source:
+        frames = source.frames()
+        while not trails:
+            frame = next(frames)
+            doorway.process(frame.image, frame.time_s)
+    return trails[0]
+
+
+def record(folder, trail, count=1, **settings):
+    recorder = VisitRecorder(Settings(visits_dir=str(folder), **settings))
+    for _ in range(count):
+        trail.visit.id = uuid.uuid4().hex
+        recorder.record(trail)
+    recorder.close()
+    eventually(lambda: all(thread.name != "recorder" for thread in threading.enumerate()))
+
+
+def test_each_visit_is_kept_with_its_verdict_and_for_its_user_alone(scene, gallery):
+    folder, events = recorded(gallery, scene.clip)
+    visits = visits_in(folder)
+    assert {visit.visit: visit.name for visit in visits.values()} == {
+        event["visit"]: event["name"] for event in events if event["event_type"] == "left"
+    }
+    named = [visit for visit in visits.values() if visit.name]
+    assert named
+    assert all(visit.nearest[0].name == visit.name == visit.crops[0].label for visit in named)
+    assert (folder / "front").stat().st_mode & 0o777 == 0o700
+    assert {path.stat().st_mode & 0o777 for path in visits} == {0o600}
+
+
+def test_format_1_still_opens_and_a_newer_one_is_named(tmp_path):
+    path = tmp_path / "visit"
+    path.write_bytes(msgspec.msgpack.encode(FORMAT_1 | {"added_later": 1}))
+    assert msgspec.msgpack.decode(read_visit(path).encode()) == FORMAT_1
+    path.write_bytes(msgspec.msgpack.encode({"format": 2}))
+    with pytest.raises(DoorsightError, match=r"newer format 2.*upgrade"):
+        read_visit(path)
+    path.write_bytes(msgspec.msgpack.encode(FORMAT_1)[:-5])
+    with pytest.raises(DoorsightError, match="damaged"):
+        read_visit(path)
+
+
+def test_the_size_cap_deletes_the_oldest_and_no_other_file(tmp_path, trail):
+    tmp_path.chmod(0o755)
+    (tmp_path / "notes.visit").write_text("mine")
+    os.utime(tmp_path / "notes.visit", (0, 0))
+    record(tmp_path, trail)
+    (oldest,) = visits_in(tmp_path)
+    for _ in range(6):
+        record(tmp_path, trail, 50, visits_max_mb=1)
+    assert 0.5e6 < sum(path.stat().st_size for path in visits_in(tmp_path)) <= 1e6
+    assert not oldest.exists()
+    assert trail.visit.id in {visit.visit for visit in visits_in(tmp_path).values()}
+    assert (tmp_path / "notes.visit").read_text() == "mine"
+    assert tmp_path.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_visit_expires_while_nobody_comes(tmp_path, trail):
+    record(tmp_path, trail, 2)
+    old, young = visits_in(tmp_path)
+    half_written = shutil.copy(young, tmp_path / f".{young.name}.x1.part")
+    os.utime(old, (time.time() - 86399,) * 2)
+    with closing(VisitRecorder(Settings(visits_dir=str(tmp_path), visits_max_days=1))):
+        eventually(lambda: not old.exists())
+    assert young.exists()
+    assert not half_written.exists()
+
+
+def test_a_full_disk_is_logged_once_and_recording_resumes(tmp_path, trail, monkeypatch, caplog):
+    write, failures = recording.write_atomically, [OSError(errno.ENOSPC, "No space left on device")] * 3
+
+    def write_once_there_is_room(path, data):
+        if failures:
+            raise failures.pop()
+        write(path, data)
+
+    monkeypatch.setattr(recording, "write_atomically", write_once_there_is_room)
+    record(tmp_path, trail, 5)
+    assert caplog.text.count("No space left") == 1
+    assert len(visits_in(tmp_path)) == 2
+
+
+def test_the_last_of_the_disk_is_left_free(tmp_path, trail, monkeypatch, caplog):
+    monkeypatch.setattr(recording, "SPARE_BYTES", shutil.disk_usage(tmp_path).total + 1)
+    record(tmp_path, trail)
+    assert "nearly full" in caplog.text
+    assert not visits_in(tmp_path)
+
+
+def test_a_folder_that_cannot_be_made_is_only_a_warning(tmp_path, trail, caplog):
+    (tmp_path / "file").touch()
+    record(tmp_path / "file" / "visits", trail, 2)
+    assert caplog.text.count("cannot record visits") == 1
+
+
+def test_a_stalled_disk_holds_up_no_frame_and_fills_no_memory(tmp_path, trail, monkeypatch, caplog):
+    freed, written = threading.Event(), []
+    monkeypatch.setattr(recording, "write_atomically", lambda path, _: written.append(freed.wait(60)))
+    with closing(VisitRecorder(Settings(visits_dir=str(tmp_path)))) as recorder:
+        for _ in range(3 * recording.MOST_WAITING):
+            recorder.record(trail)
+        freed.set()
+    assert all(written)
+    assert 0 < len(written) <= recording.MOST_WAITING + 1
+    assert "does not keep up" in caplog.text

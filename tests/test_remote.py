@@ -1,0 +1,198 @@
+"""push, pull and forget through a real sshd on loopback. Only `forget` may use more than the base install."""
+
+import getpass
+import json
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import cv2
+import pytest
+
+from doorsight.gallery import Gallery, stored_checksum
+from doorsight_tools.demo.scene import RESIDENTS, hallway
+from learning_support import base_install, contents, eventually, recorded, stop, visits_in
+from support import BIN, doorsight, error_of, run
+
+SUDO = """#!/bin/sh
+[ "$1 $2 $3 $5" = "-n -u doorsight device" ] && [ -x "$4" ] || { echo "sudo: a password is required" >&2; exit 1; }
+shift 3
+echo "A login script says hello"
+exec "$@"
+"""
+
+
+@pytest.fixture(scope="module")
+def login(tmp_path_factory):
+    """A folder with an ssh configuration for the host `pi`, and a base install."""
+    sshd = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin") or pytest.skip("needs OpenSSH's server")
+    folder = tmp_path_factory.mktemp("ssh")
+    for key in ("host", "user"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (folder / "sudo").write_text(SUDO)
+    (folder / "sudo").chmod(0o755)
+    (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
+    (folder / "config").write_text(
+        f"HostName 127.0.0.1\nPort {port}\nUser {getpass.getuser()}\nIdentityFile {folder}/user\nIdentitiesOnly yes\n"
+        f"IdentityAgent none\nUserKnownHostsFile {folder}/known\nBatchMode yes\nKexAlgorithms curve25519-sha256\n"
+    )
+    (folder / "server").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\nPidFile none\n"
+        f"StrictModes no\nUsePAM no\nPasswordAuthentication no\nSetEnv PATH={folder}:/usr/bin:/bin HOME={folder}\n"
+    )
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(0o755, exist_ok=True)  # as root, sshd does not start without it
+    base_install(folder)
+    server = subprocess.Popen([sshd, "-D", "-f", folder / "server", "-E", folder / "log"])
+    try:
+        eventually(lambda: (folder / "log").exists() and "listening" in (folder / "log").read_text())
+        yield folder
+    finally:
+        stop(server)
+
+
+@dataclass
+class Pi:
+    root: Path
+    program: Path
+    options: list
+
+    @property
+    def gallery(self):
+        return self.root / "home.gallery"
+
+    def run(self, *arguments, **options):
+        return run(self.program, arguments[0], *self.options, *arguments[1:], **options)
+
+    def error_of(self, *arguments):
+        return error_of(self.program, arguments[0], *self.options, *arguments[1:])
+
+
+@pytest.fixture
+def pi(login, scene, gallery, tmp_path):
+    root = tmp_path / "it's a $pi; really"
+    shutil.copytree(recorded(gallery, scene.clip)[0], root / "visits")
+    (root / "run/front").mkdir(parents=True)
+    shutil.copy(gallery, root / "home.gallery")
+    places = {"program": login / "doorsight", "gallery": root / "home.gallery", "visits": root / "visits"}
+    options = [f"--remote-{key}={path}" for key, path in (places | {"runtime": root / "run"}).items()]
+    return Pi(root, login / "doorsight", [*options, "--ssh", shlex.join(["ssh", "-F", str(login / "config")])])
+
+
+@pytest.fixture
+def newer(gallery, tmp_path):
+    replace(Gallery.load(gallery), built_at="later").save(tmp_path / "newer.gallery")
+    return tmp_path / "newer.gallery"
+
+
+class EmptyHallway(BaseHTTPRequestHandler):
+    def do_GET(self):
+        jpeg = cv2.imencode(".jpg", hallway())[1].tobytes()
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        with suppress(OSError):
+            while True:
+                self.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n" + jpeg + b"\r\n")
+                time.sleep(0.05)
+
+
+@pytest.fixture
+def serving(pi):
+    """Runs a daemon on the Pi. Gives the checksum that it serves."""
+    camera, status = ThreadingHTTPServer(("127.0.0.1", 0), EmptyHallway), pi.root / "run/front/gallery.json"
+    threading.Thread(target=camera.serve_forever, args=[0.02]).start()
+    command = [BIN / "doorsightd", "--gallery", pi.gallery, "--source", f"http://127.0.0.1:{camera.server_port}/"]
+    daemon = subprocess.Popen(command, env=os.environ | {"RUNTIME_DIRECTORY": str(status.parent)})
+    try:
+        eventually(status.exists)
+        yield lambda: json.loads(status.read_text())["serving"]
+    finally:
+        stop(daemon)
+        camera.shutdown()
+
+
+def test_push_says_whether_the_daemon_took_the_gallery(pi, newer, serving, tmp_path):
+    assert "The door front took it" in pi.run("push", newer, "pi").stdout
+    assert serving() == stored_checksum(newer)
+
+    replace(Gallery.load(newer), view_rbf=b"no network").save(tmp_path / "unfit.gallery")
+    assert "front refused" in pi.error_of("push", tmp_path / "unfit.gallery", "pi")
+    assert serving() == stored_checksum(newer)
+    assert pi.gallery.read_bytes() == newer.read_bytes()
+    assert sorted(path.name for path in pi.root.iterdir()) == ["home.gallery", "run", "visits"]
+
+
+def test_push_does_not_claim_a_daemon_that_is_absent_or_silent(pi, login, gallery, newer):
+    status = {"path": str(pi.gallery), "serving": stored_checksum(gallery), "refused": None, "error": None}
+    (pi.root / "run/front/gallery.json").write_text(json.dumps(status))
+    result = pi.run("push", newer, "pi", "--wait", 0.2, check=False)
+    assert result.returncode == 1
+    assert "front has not taken" in result.stderr
+
+    by_hand = ["--no-sudo", "--remote-program=doorsight", "--remote-gallery=~/own.gallery"]
+    assert "No daemon reports" in pi.run("push", newer, "pi", *by_hand).stdout
+    assert (login / "own.gallery").read_bytes() == newer.read_bytes()
+
+
+def test_half_a_gallery_never_replaces_a_whole_one(pi, newer):
+    before = contents(pi.root)
+    newer.write_bytes(newer.read_bytes()[:5000])
+    assert "truncated" in pi.error_of("push", newer, "pi")
+    with newer.open() as cut_off:
+        assert "truncated" in error_of(pi.program, "device", "install", pi.gallery, pi.root, 0, stdin=cut_off)
+    assert contents(pi.root) == before
+
+
+def test_pull_fetches_each_visit_once(pi, tmp_path):
+    pulled, count = tmp_path / "pulled", len(visits_in(pi.root / "visits"))
+    assert f"Fetched {count} new visits" in pi.run("pull", "pi", "-o", pulled).stdout
+    assert contents(pulled) == contents(pi.root / "visits")
+    assert {path.stat().st_mode & 0o077 for path in [pulled, *pulled.rglob("*")]} == {0}
+    discarded, deleted, *_ = visits_in(pulled)
+    discarded.write_bytes(b"")
+    deleted.unlink()
+    assert "Fetched 1 new visit " in pi.run("pull", "pi", "-o", pulled).stdout
+    assert discarded.read_bytes() == b""
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        (["--remote-program=/nowhere/doorsight"], "--no-sudo"),
+        (["--remote-program=/nowhere/doorsight", "--no-sudo"], "--remote-program"),
+        (["--remote-visits=/nowhere"], "set visits_dir"),
+        (["--ssh=/nowhere/ssh"], "install OpenSSH"),
+    ],
+)
+def test_each_failure_names_its_remedy(pi, tmp_path, options, remedy):
+    assert remedy in pi.error_of("pull", "pi", "-o", tmp_path / "pulled", *options)
+    assert not (tmp_path / "pulled").exists()
+
+
+def test_a_refused_login_names_its_remedy(pi, login, tmp_path):
+    no_key = f"ssh -F {login}/config -o PubkeyAuthentication=no"
+    assert "`ssh pi` logs you in" in pi.error_of("pull", "pi", "-o", tmp_path / "pulled", "--ssh", no_key)
+
+
+def test_forget_reaches_the_pi(pi, scene, serving, tmp_path):
+    shutil.copytree(scene.people, tmp_path / "people")
+    visits, before = visits_in(pi.root / "visits"), serving()
+    name = next(visit.name for visit in visits.values() if visit.name)
+    result = doorsight("forget", name, "--host", "pi", "--yes", *pi.options, cwd=tmp_path)
+    assert "on pi, delete 1 visit of theirs" in result.stdout
+    assert before != serving() == stored_checksum(pi.gallery)
+    assert {person.name for person in Gallery.load(pi.gallery).people} == set(RESIDENTS) - {name}
+    left = visits_in(pi.root / "visits")
+    assert set(left) == {path for path, visit in visits.items() if visit.name != name}
+    assert name not in {near.name for visit in left.values() for near in visit.nearest}
