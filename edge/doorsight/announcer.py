@@ -35,8 +35,8 @@ class Announcer:
             return []
         others = [*(other for other in self._ended if visit.first_s - other.seen_s <= self._cooldown_s), *present]
         match, person, confidence = visit.match, None, None
-        if match and named is None and (companions := visit.companions(others, self._same_face)):
-            match = match.without([self._people.index(companion) for companion in companions])
+        if match and named is None and (doubts := visit.doubts(others, self._same_face)):
+            match = match.doubting({self._people.index(person): factor for person, factor in doubts.items()})
         verdict: Verdict
         if match and named is not None:
             verdict, person, confidence = "recognized", self._people[named], match.confidence

@@ -56,7 +56,8 @@ class Doorway:
         self._time_s = time_s
         events = self.flush() if frame.shape != self._shape else []
         self._shape = frame.shape
-        scan = self._scanner.scan(frame, time_s)
+        named = [track for track, trail in self._trails.items() if trail.visit.person and not trail.last_sure]
+        scan = self._scanner.scan(frame, time_s, settled=() if self._settings.frames else named)
         for track, moved in scan.ended.items():
             events += self._close(track, moved)
         # Nearest first, so that a face is named before its reflection is.
@@ -90,7 +91,6 @@ class Doorway:
         trail = self._trails.get(track) or self._trails.setdefault(track, Trail(sighting, self._people))
         quality = self._matcher.background.quality(view_cues([*trail.recent, sighting])) * sighting.wholeness
         features = self._frame_whitening(self._engine.frame_features(sighting.thumbnail))
-        label = trail.window.add(self._frame_rbf(features[None])[0])
         trail.add(sighting, quality, features)
         if track.sightings < LEAST_SIGHTINGS or not self._scanner.has_moved(track):
             return []
@@ -109,6 +109,7 @@ class Doorway:
             if wanted:
                 self._weigh(trail, view, portrait)
         if self._settings.frames:
+            label = trail.window.add(self._frame_rbf(features[None])[0])
             events.append(self._announcer.frame(trail.visit, sighting, label, trail.window.stable))
         return events + self._judge(trail, over=False)
 

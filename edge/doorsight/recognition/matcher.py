@@ -45,10 +45,12 @@ class Match:
     def stranger_probability(self) -> float:
         return max(float(1 - self.probabilities.sum()), 0)
 
-    def without(self, residents: list[int]) -> "Match":
-        """Given that it is none of these."""
+    def doubting(self, factors: dict[int, float]) -> "Match":
+        """With the odds of some residents multiplied by these factors, on other evidence. 0 rules one out."""
         scores, probabilities = self.scores.copy(), self.probabilities.copy()
-        scores[residents], probabilities[residents] = -np.inf, 0
+        for resident, factor in factors.items():
+            probabilities[resident] *= factor
+            scores[resident] = scores[resident] if factor else -np.inf
         left = probabilities.sum() + self.stranger_probability + 1e-12
         return replace(self, scores=scores, probabilities=probabilities / left)
 
@@ -91,7 +93,7 @@ class Matcher:
         return odds
 
     def _stranger_bar(self, quality: float) -> float:
-        """Residents give any set of scores `odds` times as often as strangers do, so imagined strangers show the rate."""
+        """Residents give any scores `odds` times as often as strangers do, so imagined strangers show the rate."""
         if quality not in self._bars:
             draws = np.random.default_rng(0).standard_normal((IMAGINED_VISITS, len(self._roster.models)))
             odds = np.sort(self._odds(draws + USUAL_SCORE / 2, quality)[:, : self._residents].sum(1))

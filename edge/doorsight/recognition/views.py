@@ -16,7 +16,8 @@ SHRINKAGE, MOST_AXES, OWN_VARIANCE = 0.8, 4, 0.7
 """A set's covariance is mostly the background's: `OWN_VARIANCE` of what all people's views spread over."""
 
 LEAST_QUALITY, FAIR_QUALITY, GOOD_QUALITY = 0.35, 0.55, 0.72
-STEP, LARGE_STEP, LAST_STEP = 0.08, 0.2, 0.02
+STEP, LARGE_STEP, LAST_STEP = 0.08, 0.3, 0.02
+FIRST_QUALITY, FIRST_PATIENCE_S = 0.45, 1.0
 LEAST_PAUSE_S = 0.28
 RETRY_PAUSES_S = (0.45, 1.0, 4.0)
 RETRY_SLACK = 0.08
@@ -81,7 +82,7 @@ class ViewChooser:
 
     def __init__(self) -> None:
         self._best, self._taken_s, self._retries = 0.0, -math.inf, 0
-        self._improved_s = math.inf
+        self._usable_s = self._improved_s = math.inf
         self.taken = 0
 
     def wants(self, quality: float, time_s: float, promising: bool = True) -> bool:
@@ -89,7 +90,10 @@ class ViewChooser:
         waited_s = time_s - self._taken_s
         if quality < LEAST_QUALITY or waited_s < LEAST_PAUSE_S:
             return False
-        if quality >= self._best + (STEP if promising else LARGE_STEP):
+        if not self.taken:
+            self._usable_s = min(self._usable_s, time_s)
+            return quality >= FIRST_QUALITY or time_s - self._usable_s >= FIRST_PATIENCE_S
+        if quality >= self._best + (STEP if promising else LARGE_STEP) or quality >= GOOD_QUALITY > self._best + STEP:
             return True
         due = self._retries < len(RETRY_PAUSES_S) and waited_s >= RETRY_PAUSES_S[self._retries] * (
             1 if promising else 2

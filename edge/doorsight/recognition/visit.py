@@ -15,6 +15,7 @@ Verdict = Literal["recognized", "stranger", "unsure"]
 
 STRANGER_QUALITY, EARLY_STRANGER_PROBABILITY = 0.48, 0.93
 GOOD_VIEW_S = 1.3
+UNLIKE_FACTOR = 0.25
 PROMISING_SCORE_GAP = 1.3
 
 
@@ -60,18 +61,18 @@ class Visit:
         in_good_view = self.views.quality >= GOOD_QUALITY - 0.05 and self.seen_s - self.good_since_s >= GOOD_VIEW_S
         return in_good_view and match.stranger_probability >= max(EARLY_STRANGER_PROBABILITY, match.stranger_bar)
 
-    def companions(self, others: Iterable["Visit"], same_face: float) -> list[Person]:
-        """The residents who were in view at the same time with another face, and so are not this visitor."""
-        if self.views.quality < FAIR_QUALITY:
-            return []
-        return [
-            other.person
-            for other in others
-            if other.person
-            and other.views
-            and min(self.seen_s, other.seen_s) > max(self.first_s, other.first_s)
-            and self.views.likeness(other.views) < 0.8 * same_face
-        ]
+    def doubts(self, others: Iterable["Visit"], same_face: float) -> dict[Person, float]:
+        """Factors on the odds of residents who were just seen, in this light, with a face unlike this one."""
+        factors = {}
+        for other in others:
+            if other.person and other.views and self.views.quality >= STRANGER_QUALITY:
+                likeness = self.views.likeness(other.views) / same_face
+                together = min(self.seen_s, other.seen_s) > max(self.first_s, other.first_s)
+                if together and likeness < 0.8 and self.views.quality >= FAIR_QUALITY:
+                    factors[other.person] = 0.0
+                elif likeness < 0.5:
+                    factors[other.person] = UNLIKE_FACTOR
+        return factors
 
     def repeats(self, others: Iterable["Visit"], same_face: float) -> bool:
         """Whether one of `others` shows the same face, and has been or will be announced in place of this one."""

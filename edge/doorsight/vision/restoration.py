@@ -16,6 +16,8 @@ CLEAN_SIZE, CLEAN_NOISE = 56, 0.07
 """A face at least this large and no noisier gains nothing from its neighbours in time."""
 LEAST_CORRELATION = 0.88
 _HALF, _MARGIN = crops.PORTRAIT_SIDE // 2, 6
+_TO_HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
+_TO_TEMPLATE = np.array([[1, 0, -_MARGIN], [0, 1, -_MARGIN], [0, 0, 1]]) @ _TO_HALF
 
 
 def restored_portrait(sightings: Sequence[Sighting], detector: Detector) -> Image:
@@ -53,21 +55,19 @@ def _halved(portrait: Image) -> Image:
 
 def _registered(sighting: Sighting, template: Image) -> Image | None:
     """This sighting's portrait laid exactly over `template`, or None if the face has turned or changed."""
-    rough = crops.similarity(sighting.face.landmarks, crops.PORTRAIT_LANDMARKS)
+    rough = np.vstack([crops.similarity(sighting.face.landmarks, crops.PORTRAIT_LANDMARKS), (0, 0, 1)])
     size = (crops.PORTRAIT_SIDE, crops.PORTRAIT_SIDE)
     start: Array = np.array([[1, 0, _MARGIN], [0, 1, _MARGIN]], np.float32)
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-3)
-    moving = _halved(crops.warp(sighting.patch, rough, size))
+    moving = crops.warp(crops.grey(sighting.patch), _TO_HALF[:2] @ rough, (_HALF, _HALF))
     try:
         correlation, found = cv2.findTransformECC(template, moving, start, cv2.MOTION_AFFINE, stop)
     except cv2.error:  # how OpenCV says that the images do not correlate
         return None
     if correlation < LEAST_CORRELATION:
         return None
-    to_half = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
-    to_template = np.array([[1, 0, -_MARGIN], [0, 1, -_MARGIN], [0, 0, 1]]) @ to_half
-    correction = np.linalg.inv(np.vstack([found, (0, 0, 1)]) @ to_template) @ to_half
-    return crops.warp(sighting.patch, (correction @ np.vstack([rough, (0, 0, 1)]))[:2], size, cv2.INTER_CUBIC)
+    correction = np.linalg.inv(np.vstack([found, (0, 0, 1)]) @ _TO_TEMPLATE) @ _TO_HALF
+    return crops.warp(sighting.patch, (correction @ rough)[:2], size, cv2.INTER_CUBIC)
 
 
 def _filtered(portrait: Image, noise: float, enlargement: float) -> Image:

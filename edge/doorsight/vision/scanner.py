@@ -1,6 +1,8 @@
 """Joins the motion gate, the detector and the tracker: frames in, tracked sightings out."""
 
+import math
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import cv2
@@ -13,9 +15,11 @@ from doorsight.vision.scenery import Anchor, Change, Scenery
 from doorsight.vision.sighting import Sighting
 from doorsight.vision.tracker import Track, associate
 
-SEARCH_SIDE = 640
+SEARCH_SIDE, MOST_SEARCH_PIXELS = 640, 448 * 336
 SCENERY_AFTER_S = 2.0
 MOST_TRACKS = 24
+MISSING_PAUSE_S, SETTLED_PAUSE_S = 0.25, 0.25
+WATCHED_SIZES = 1.9
 HEAD_SIDE, HEAD_REACH, HEAD_LIKENESS = 32, 12, 0.6
 
 
@@ -32,14 +36,17 @@ class Scanner:
         self._gate, self._scenery = MotionGate(), Scenery()
         self._tracks: list[Track] = []
         self._unmoved: dict[Track, Anchor] = {}
+        self._followed_s: dict[Track, float] = {}
         self._heads: dict[Track, Image] = {}
 
     def has_moved(self, track: Track) -> bool:
         return track not in self._unmoved
 
-    def scan(self, frame: Image, time_s: float) -> Scan:
+    def scan(self, frame: Image, time_s: float, settled: Collection[Track] = ()) -> Scan:
+        """`settled` tracks need no more pictures, only to be kept apart from the others."""
         ended = self._end([track for track in self._tracks if track.is_lost(time_s)])
-        checked = [(face, self._scenery.check(frame, face.box, time_s)) for face in self._detect(frame, time_s)]
+        detections = self._detect(frame, time_s, settled)
+        checked = [(face, self._scenery.check(frame, face.box, time_s)) for face in detections]
         faces = [(face, fixture) for face, fixture in checked if fixture is not Change.STILL]
         continued = associate(self._tracks, [face.box for face, _ in faces], time_s)
 
@@ -64,13 +71,29 @@ class Scanner:
             del seen[track]
         return Scan(seen, ended | self._end(fixtures))
 
-    def _detect(self, frame: Image, time_s: float) -> list[Face]:
-        followed = [face for track in self._tracks for face in self._detector.follow(frame, track.expected(time_s))]
-        scale = min(1, SEARCH_SIDE / max(frame.shape[:2]))
-        regions = self._gate.regions(frame, time_s)
-        found = [face for region in regions for face in self._detector.search(frame, region, scale)]
+    def _detect(self, frame: Image, time_s: float, settled: Collection[Track]) -> list[Face]:
+        due = [track for track in self._tracks if self._is_due(track, time_s, track in settled)]
+        self._followed_s |= dict.fromkeys(due, time_s)
+        followed = [face for track in due for face in self._detector.follow(frame, track.expected(time_s))]
+        resting = [track.expected(time_s) for track in self._tracks if not (track in due or self._is_missing(track))]
+        watched = [box.scaled(WATCHED_SIZES) for box in [*resting, *(face.box for face in followed)]]
+        regions = self._gate.regions(frame, time_s, watched)
+        found = [face for region in regions for face in self._detector.search(frame, region, _scale(frame, region))]
         faces = without_duplicates(sorted(followed + found, key=lambda face: -face.score))
         return [face for face in faces if face.box.share_inside(Box.of(frame)) > 0.4]
+
+    def _is_missing(self, track: Track) -> bool:
+        return self._followed_s.get(track, 0) > track.detected_s
+
+    def _is_due(self, track: Track, time_s: float, settled: bool) -> bool:
+        waited_s = time_s - self._followed_s.get(track, -math.inf)
+        if self._is_missing(track):
+            return waited_s >= MISSING_PAUSE_S or time_s - track.detected_s < MISSING_PAUSE_S
+        if not settled or waited_s >= SETTLED_PAUSE_S:
+            return True
+        fast = math.hypot(*track.velocity) * SETTLED_PAUSE_S > 0.35 * track.box.size
+        near = (other.box.distance(track.box) < other.box.size + track.box.size for other in self._tracks)
+        return fast or sum(near) > 1
 
     def _start(self, face: Face, frame: Image, time_s: float, moved: bool) -> Track | None:
         if len(self._tracks) >= MOST_TRACKS:
@@ -107,7 +130,12 @@ class Scanner:
             self._tracks.remove(track)
             self._unmoved.pop(track, None)
             self._heads.pop(track, None)
+            self._followed_s.pop(track, None)
         return ended
+
+
+def _scale(frame: Image, region: Box) -> float:
+    return min(1, SEARCH_SIDE / max(frame.shape[:2]), math.sqrt(MOST_SEARCH_PIXELS / region.area))
 
 
 def _head(frame: Image, box: Box, margin: int) -> Image:

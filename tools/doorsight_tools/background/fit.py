@@ -11,11 +11,10 @@ from doorsight.recognition.background import Background, Calibration, Whitening,
 from doorsight.recognition.gaussian import Gaussians
 from doorsight.recognition.views import EARLY_MARGIN, FAIR_QUALITY, View, ViewChooser, ViewSet
 from doorsight_tools.background.survey import Passage, Surveyed
-from doorsight_tools.training.people import Album, fit_roster
+from doorsight_tools.training.people import Album, fit_anyone, fit_roster
 
 FOLDS = 3
 QUALITY_TIERS = 3
-ANYONE_AXES = 40
 COUNTED_TAIL = np.geomspace(1e-4, 0.5, 16)
 """Rarer scores are too few to count, so the tail beyond these is continued as an exponential, which errs high."""
 
@@ -52,7 +51,7 @@ def _uncalibrated(survey: Sequence[Surveyed], recipe: Recipe) -> Background:
     whitened = whitening(views)
     quality_weights = np.linalg.lstsq(cues, (whitened * whitening(clean)[photo_of]).sum(1), rcond=None)[0]
     tiers = np.array_split(np.argsort(cues @ quality_weights), QUALITY_TIERS)
-    anyone = Gaussians.stack([_anyone(whitened[tier]) for tier in tiers])
+    anyone = Gaussians.stack([fit_anyone(whitened[tier]) for tier in tiers])
     qualities = np.array([(cues[tier] @ quality_weights).mean() for tier in tiers])
     empty = np.zeros(0)
     return Background(whitening, quality_weights, anyone, qualities, Calibration(empty, empty, empty, 1, -1))
@@ -74,12 +73,6 @@ def _whitening(clean: Array, views: Array, photo_of: Array, person_of: Array, re
     values, vectors = np.linalg.eigh(differences.T @ differences / len(differences))
     matrix = axes @ vectors / np.sqrt(values + recipe.ridge * values.mean())
     return Whitening(mean, (matrix / np.abs(matrix).max()).astype(np.float16).astype(np.float32))
-
-
-def _anyone(views: Array) -> Gaussians:
-    values, vectors = np.linalg.eigh(np.cov(views.T))
-    parts = views.mean(0), vectors.T[-ANYONE_AXES:], values[-ANYONE_AXES:], values[:-ANYONE_AXES].mean()
-    return Gaussians(*(np.array([part], np.float32) for part in parts))
 
 
 @dataclass(frozen=True, eq=False)

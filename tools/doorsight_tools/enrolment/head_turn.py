@@ -3,7 +3,6 @@
 import sys
 import tempfile
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
@@ -25,12 +24,12 @@ from doorsight.packing import unpack
 from doorsight.settings import Settings
 from doorsight.vision import crops
 from doorsight.vision.engine import Engine, EngineParts
-from doorsight.vision.faces import Box, Detector
-from doorsight.vision.scanner import Scanner
+from doorsight.vision.faces import Box, Detector, Face, without_duplicates
+from doorsight.vision.scenery import Anchor, Change
 from doorsight_tools.enrolment.folder import folder_for
 from doorsight_tools.enrolment.poses import POSES, PoseCollector
 
-SMALLEST_FACE, RIVAL_SIZE = 40, 0.6
+SEARCH_SIDE, SMALLEST_FACE, RIVAL_SIZE, SAME_PLACE = 480, 40, 0.6, 0.1
 CLIP_SIDE, CLIP_FPS, CLIP_FACE_SIZES = 320, 5, 2.0
 """The clip holds the head alone, at a rate at which a build looks at every frame."""
 
@@ -72,22 +71,43 @@ def enrol(name: str, people: Path, source: str, detector: Detector, seconds: flo
     click.echo("Run `doorsight build` to put them in the gallery")
 
 
+class _Sitting:
+    """One face's stay in one place. Poses are never pooled across two, which may be two people or a poster."""
+
+    def __init__(self, frame: Image, box: Box) -> None:
+        self.box, self.poses, self.is_alive = box, PoseCollector(), False
+        self._first = Anchor(frame, box)
+
+    def add(self, frame: Image, face: Face) -> None:
+        self.box = face.box
+        self.is_alive = self.is_alive or self._first.compare(frame) is not Change.STILL
+        self.poses.add(face.yaw, _head(frame, face.box))
+
+
 def _watch(camera: Source, detector: Detector, seconds: float) -> PoseCollector:
-    scanner, poses, status = Scanner(detector, Counter()), PoseCollector(), _StatusLine()
-    with closing(status):
+    """The poses of the sitting that gave the most."""
+    sitting, best = None, PoseCollector()
+    with closing(_StatusLine()) as status:
         for frame in _frames(camera, seconds):
-            advice = "waiting for the camera"
-            if frame:
-                seen = scanner.scan(frame.image, frame.time_s).seen
-                living = (sighting for track, sighting in seen.items() if scanner.has_moved(track))
-                sightings = sorted(living, key=lambda sighting: -sighting.box.size)
-                if not (advice := _obstacle([sighting.box.size for sighting in sightings])):
-                    nearest = sightings[0]
-                    poses.add(detector.refine(nearest.patch, nearest.face).yaw, _head(frame.image, nearest.box))
-            status.show(poses.missing, advice)
-            if not poses.missing:
+            faces = _faces(frame.image, detector) if frame else []
+            advice = _obstacle([face.box.size for face in faces]) if frame else "waiting for the camera"
+            if frame and not advice:
+                if not sitting or sitting.box.overlap(faces[0].box) < SAME_PLACE:
+                    sitting = _Sitting(frame.image, faces[0].box)
+                sitting.add(frame.image, detector.refine(frame.image, faces[0]))
+                if sitting.is_alive and len(sitting.poses.pictures) > len(best.pictures):
+                    best = sitting.poses
+            status.show(sitting.poses.missing if sitting else list(POSES), advice)
+            if not best.missing:
                 break
-    return poses
+    return best
+
+
+def _faces(frame: Image, detector: Detector) -> list[Face]:
+    """The largest first."""
+    found = detector.search(frame, Box.of(frame), min(1, SEARCH_SIDE / max(frame.shape[:2])))
+    sure = without_duplicates([face for face in found if face.score >= detector.sure_score])
+    return sorted(sure, key=lambda face: -face.box.size)
 
 
 def _frames(camera: Source, seconds: float) -> Iterator[Frame | None]:
@@ -131,7 +151,7 @@ class _StatusLine:
         self._text, self._in_place = "", sys.stderr.isatty()
 
     def show(self, missing: list[str], advice: str) -> None:
-        text = f"Still missing: {', '.join(missing)}" if missing else "Got every pose"
+        text = f"Missing: {', '.join(missing)}" if missing else "Got every pose"
         text += f" ({advice})" if advice else ""
         if text != self._text:
             click.echo(f"\r{text}\033[K" if self._in_place else text, nl=not self._in_place, err=True)

@@ -12,14 +12,8 @@ from doorsight.names import person_id
 from doorsight.recognition.background import Background
 from doorsight.vision.engine import EngineParts
 from doorsight_tools import pretrained
-from doorsight_tools.training.people import (
-    CLASSIC_CAUTION,
-    SFACE_CAUTION,
-    Album,
-    fit_roster,
-    imagined_views,
-    with_kinship,
-)
+from doorsight_tools.training.kinship import fit_to_household
+from doorsight_tools.training.people import Album, imagined_views
 from doorsight_tools.training.rbf import RBF, cluster_means
 
 CENTRES_PER_PERSON, CENTRES_FOR_STRANGERS = 10, 200
@@ -29,11 +23,10 @@ NOBODY_PATTERNS = 100
 
 
 def assemble(people: Mapping[str, Album], strangers: Sequence[Album], parts: EngineParts) -> Gallery:
-    background, frame_background = pretrained.background(parts.view_features), pretrained.background(parts.features)
-    albums = [*people.values(), *strangers]
+    albums, frame_background = [*people.values(), *strangers], pretrained.background(parts.features)
+    background, roster = fit_to_household(albums, pretrained.background(parts.view_features), parts.name)
     views = [album.weighted_views(background)[0] for album in albums]
     frames = [frame_background.whitening(np.array([sample.frame for sample in album.samples])) for album in albums]
-    caution = SFACE_CAUTION if parts.name == "hybrid" else CLASSIC_CAUTION
     return Gallery(
         people=tuple(
             Person(name, person_id(name), len(album.occasions), len(album.samples)) for name, album in people.items()
@@ -42,7 +35,7 @@ def assemble(people: Mapping[str, Album], strangers: Sequence[Album], parts: Eng
         built_by=f"Doorsight {version('doorsight')}",
         engine=parts,
         background=background,
-        roster=with_kinship(fit_roster(albums, background), albums, background, caution),
+        roster=roster,
         view_rbf=train_labeller(views, len(people), background).to_onnx(),
         frame_rbf=train_labeller(frames, len(people), frame_background).to_onnx(),
         frame_whitening=frame_background.whitening,

@@ -7,8 +7,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from doorsight.arrays import Array
 
-# By default onnx writes newer versions than onnxruntime reads.
-IR_VERSION, OPSET = 8, 18
+# By default onnx writes newer versions than onnxruntime reads. 21 is the first with blocked DequantizeLinear.
+IR_VERSION, OPSET = 10, 21
 
 
 class Graph:

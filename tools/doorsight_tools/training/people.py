@@ -1,7 +1,7 @@
 """Fits each person's Gaussian, and finds how strangers score against it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,24 +9,12 @@ from doorsight.arrays import Array, unit
 from doorsight.recognition.background import Background
 from doorsight.recognition.gaussian import Gaussians
 from doorsight.recognition.roster import Roster, advantages
-from doorsight.recognition.views import OWN_VARIANCE, View, ViewSet, shrunk_gaussian
+from doorsight.recognition.views import OWN_VARIANCE, shrunk_gaussian
 from doorsight_tools.training.samples import Sample
 
 NIGHT_WEIGHT = 0.3
 IMAGINED_STRANGERS = 1500
-MOST_COMPARED, VIEWS_COMPARED = 60, 6
-CHANCE_SPREAD = 0.07
-
-
-@dataclass(frozen=True)
-class Caution:
-    """What to assume of the scores of a stranger who is seen by the camera that took the residents' pictures."""
-
-    kinship: float
-    spread: float
-
-
-SFACE_CAUTION, CLASSIC_CAUTION = Caution(1.0, 1.0), Caution(3.5, 1.5)
+ANYONE_AXES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,21 +49,11 @@ def fit_roster(albums: Sequence[Album], background: Background) -> Roster:
     return Roster(models, np.column_stack(means), np.column_stack(deviations), photographs)
 
 
-def with_kinship(roster: Roster, albums: Sequence[Album], background: Background, caution: Caution) -> Roster:
-    """Measure how the people score against each other. The fewer they are, the more is left to `caution`."""
-    rows = []
-    for own, album in enumerate(albums[:MOST_COMPARED] if len(albums) > 1 else []):
-        for sample in album.samples[:: -(-len(album.samples) // VIEWS_COMPARED)]:
-            views = ViewSet([View(background.whitening(sample.view), background.quality(sample.cues))])
-            rows.append(np.delete(roster.raw_scores(views, background), own))
-    if not rows:
-        return replace(roster, kinship=caution.kinship, spread=caution.spread)
-    scores, trust = np.array(rows), (len(albums) - 1) / (len(albums) + 1)
-    # Quartiles, so that twins or one person under two names do not set the figures for all.
-    lower, middle, upper = np.quantile(scores, [0.25, 0.5, 0.75])
-    kinship = trust * min(middle, 2 * caution.kinship) + (1 - trust) * caution.kinship
-    spread = trust * min((upper - lower) / 1.349, 1.15 * caution.spread) + (1 - trust) * caution.spread
-    return replace(roster, kinship=float(kinship), spread=max(1.0, float(spread) - CHANCE_SPREAD))
+def fit_anyone(views: Array) -> Gaussians:
+    """The Gaussian of many people's views. With more views than dimensions, the covariance is the small matrix."""
+    values, vectors = np.linalg.eigh(np.cov(views.T))
+    parts = views.mean(0), vectors.T[-ANYONE_AXES:], values[-ANYONE_AXES:], values[:-ANYONE_AXES].mean()
+    return Gaussians(*(np.array([part], np.float32) for part in parts))
 
 
 def imagined_views(background: Background, tier: int, count: int = IMAGINED_STRANGERS) -> Array:

@@ -59,10 +59,12 @@ def rewrite_sface(original: bytes) -> bytes:
     for conv, norm, prelu in zip(source.all("Conv"), norms, source.all("PRelu"), strict=True):
         slope, (gain, bias) = source.value(prelu.input[1]).ravel(), source.affine(norm)
         options, scale = _attributes(conv), np.abs(1 - slope)
-        depthwise = options.get("group", 1) > 1
-        weight = source.weight(graph, conv.input[1], gain * scale * (sign if depthwise else 1))
-        if not depthwise and (sign < 0).any():
-            weight = graph.add("Mul", weight, sign[None, :, None, None])
+        weight: Array | str
+        if len(sign) > QUANTISATION_BLOCK and options.get("group", 1) == 1 and (sign > 0).all():
+            weight = source.weight(graph, conv.input[1], gain * scale)
+        else:  # small enough to store as floats
+            signs = sign[:, None, None, None] if options.get("group", 1) > 1 else sign[:, None, None]
+            weight = source.value(conv.input[1]) * (gain * scale)[:, None, None, None] * signs
         x = graph.add("Conv", x, weight, bias * scale, **options)
         linear = graph.add("Conv", x, (slope / (1 - slope)).reshape(-1, 1, 1, 1), group=len(slope))
         x, sign = graph.add("Add", linear, graph.add("Relu", x)), np.sign(1 - slope)
@@ -137,15 +139,10 @@ class _Source:
         return dequantised
 
     def weight(self, graph: Graph, name: str, gain: Array) -> str:
-        """A convolution's weight times a gain for each output, still int8: onnxruntime expands it once, on loading."""
+        """A pointwise weight times a gain for each output, still int8: onnxruntime expands it once, on loading."""
         values, scales, zeros = self.quantised(name)
-        rows, block = len(values), _attributes(self.last("DequantizeLinear", name))["block_size"]
-        blocks, zero = (
-            graph.add("Cast", part, to=onnx.TensorProto.FLOAT)
-            for part in (values.reshape(rows, -1, block), zeros[..., None])
-        )
-        scaled = graph.add("Mul", graph.add("Sub", blocks, zero), (scales * gain[:, None])[..., None])
-        return graph.add("Reshape", scaled, self.value(self._makers[name].input[1]))
+        parts = (part[..., None, None] for part in (values, scales * gain[:, None], zeros))
+        return graph.add("DequantizeLinear", *parts, axis=1, block_size=QUANTISATION_BLOCK)
 
     def affine(self, norm: onnx.NodeProto) -> tuple[Array, Array]:
         """The gain and bias that a batch norm amounts to."""
