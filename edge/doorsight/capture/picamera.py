@@ -22,14 +22,17 @@ class PiCamera:
     def __init__(self, width: int, fps: float) -> None:
         self._camera = _acquire()
         try:
-            mode = full_view_mode(self._camera.sensor_modes, width)
+            if not (modes := [mode for mode in self._camera.sensor_modes if "crop_limits" in mode]):
+                self.close()
+                raise DoorsightError("picamera2 found only a USB camera; set source to its number, such as 0")
+            mode = full_view_mode(modes, width)
             mode_width, mode_height = mode["size"]
             width = min(width, mode_width) // 2 * 2
             configuration = self._camera.create_video_configuration(
                 # RGB888 is blue, green, red in memory, so the camera's hardware does all the converting.
                 main={"size": (width, round(width * mode_height / mode_width / 2) * 2), "format": "RGB888"},
                 sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
-                controls={"FrameRate": fps},
+                controls={"FrameDurationLimits": (round(1e6 / fps),) * 2},
                 buffer_count=4,
                 queue=False,
             )

@@ -57,14 +57,14 @@ class MqttPublisher:
         return self._outbox.dropped
 
     def publish(self, event: Event) -> None:
-        letter = Letter(event.to_json(), time.monotonic())
+        letter, dropped = Letter(event.to_json(), time.monotonic()), self.dropped
         with self._changing():
             if event.event_type == "frame":
                 self._frames.append(letter)
             else:
                 self._outbox.add(letter)
                 self._retained.note(event)
-        if self.dropped:
+        if self.dropped > dropped:
             self._report("events are being dropped, since the broker does not take them; standard output has them all")
 
     def publish_snapshot(self, jpeg: bytes) -> None:
@@ -180,7 +180,7 @@ class MqttPublisher:
             session.ping()
 
     def _report(self, trouble: str) -> None:
-        """Each trouble is logged once, until the next connection."""
-        if trouble not in self._reported:
-            self._reported.add(trouble)
+        """Each trouble is logged once, until the next connection. The detail in brackets varies from try to try."""
+        if (kind := trouble.partition("(")[0]) not in self._reported:
+            self._reported.add(kind)
             log.warning("%s", trouble)

@@ -122,7 +122,10 @@ class Session:
             wait_s = 0 if buffered else max(0, min(timeout_s, due_s - time.monotonic()))
             watched = [connection, alarm] if alarm else [connection]
             select.select(watched, [connection] if self._client.want_write() else [], [], wait_s)
-            self._client.loop(0)
+            # Not `loop`, which would open a TCP port on loopback to wake itself by.
+            self._client.loop_read()
+            self._client.loop_write()
+            self._client.loop_misc()
         answers, self._answers = self._answers, []
         if not answers and not self._client.socket():
             raise self._why_closed()
@@ -138,7 +141,6 @@ class Session:
     def close(self) -> None:
         if connection := self._client.socket():
             connection.close()
-        del self._client  # its callbacks refer back to this object, and its spare sockets should not wait for the GC
 
     def _logged_in(self) -> "Session":
         try:

@@ -1,0 +1,60 @@
+"""`doorsight doctor` and `doorsight soak`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from doorsight.cli import setting_options
+from doorsight.errors import DoorsightError
+from doorsight_tools.commands import options
+
+INSTALLED_SETTINGS = Path("/etc/doorsight")
+COLOURS = {"ok": "green", "note": "yellow", "FAULT": "red"}
+MOST_GROWTH_MB = 5
+
+
+@click.command(params=setting_options())
+@click.argument("installed_door", metavar="[DOOR]", required=False)
+@click.option("--save", type=options.PATH, metavar="FILE.jpg", help="Save a frame with its faces marked, to aim by.")
+def doctor(installed_door: str | None, save: Path | None, config: Path | None, **flags: Any) -> int:
+    """Check the settings, gallery, camera and broker, and say how to fix each.
+
+    DOOR stands for /etc/doorsight/DOOR.toml, and can be left out where there is one door.
+    """
+    from doorsight_tools.doctor.checks import examine
+
+    if not config and not installed_door and not flags["gallery"]:
+        doors = sorted(path.stem for path in INSTALLED_SETTINGS.glob("*.toml"))
+        if len(doors) > 1:
+            raise DoorsightError(f"there are several doors here; name one of: {', '.join(doors)}")
+        installed_door = doors[0] if doors else None
+    if installed_door:
+        config, flags["door"] = config or INSTALLED_SETTINGS / f"{installed_door}.toml", installed_door
+    faulty = False
+    for finding in examine(config, flags, save):
+        level = click.style(f"{finding.level:<5}", fg=COLOURS[finding.level])
+        click.echo(f"{level}  {finding.part:<8}  {finding.text}")
+        faulty |= finding.level == "FAULT"
+    return int(faulty)
+
+
+@click.command(hidden=True)
+@click.argument("gallery", type=options.PATH)
+@click.option("--frames", type=click.IntRange(8000), default=500_000, show_default=True)
+def soak(gallery: Path, frames: int) -> int:
+    """Show whether memory and descriptors stay flat over the demo's scene, with the broker down for half the time."""
+    from doorsight_tools.soak import soak
+
+    samples, events = soak(gallery, frames)
+    click.echo("  frames  broker  resident MB  descriptors")
+    for sample in [*samples[: -1 : max(1, len(samples) // 10)], samples[-1]]:
+        broker = "up" if sample.broker_up else "down"
+        click.echo(f"{sample.frames:8}  {broker:6}  {sample.resident_mb:11.1f}  {sample.descriptors:11}")
+    growth_mb = max(sample.resident_mb for sample in samples) - samples[0].resident_mb
+    leaked = samples[-1].descriptors - samples[0].descriptors
+    click.echo(f"{events} events; since the first sample, at most {growth_mb:.1f} MB more, and {leaked:+} descriptors")
+    return int(growth_mb >= MOST_GROWTH_MB or leaked > 0)
+
+
+COMMANDS = [doctor, soak]

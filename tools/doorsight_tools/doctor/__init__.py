@@ -1,0 +1,1 @@
+"""`doorsight doctor`. It runs on the base install."""
