@@ -9,12 +9,12 @@ from learning_support import base_install
 from support import doorsight, error_of, run
 
 
-def film_swaying(path, photos, width=110):
+def film_swaying(path, photos, width=110, sway=25):
     def frames():
         for number in range(25):
             frame = hallway()
             for place, photo in enumerate(photos):
-                box = Box.around(130 + 210 * place + 25 * np.sin(number / 3), 150, width, 1.28 * width)
+                box = Box.around(130 + 210 * place + sway * np.sin(number / 3), 150, width, 1.28 * width)
                 draw_person(frame, cv2.imread(str(photo)), box)
             yield frame
 
@@ -24,12 +24,12 @@ def film_swaying(path, photos, width=110):
 
 def test_a_head_turn_gives_every_pose_on_the_person_s_own_sides(shared, tmp_path):
     (tmp_path / "turn").mkdir()
-    pans = [0, -15, -30, -45, 0, 15, 30, 45]  # Pointing'04 counts towards the person's right
+    pans = [0, -15, -30, -45, -30, -15, 0, 15, 30, 45]  # Pointing'04 counts towards the person's right
     for number, pan in enumerate(np.repeat(pans, 4)):
         photo = cv2.imread(str(shared / f"data/pointing04/series2/p06/tilt+00_pan{pan:+03}.jpg"))
-        cv2.imwrite(str(tmp_path / f"turn/{number}.png"), np.roll(photo, 3 * (number % 4), axis=1))
+        cv2.imwrite(str(tmp_path / f"turn/{number}.png"), photo)
     result = doorsight("enrol", "Noor", "--source", "turn", cwd=tmp_path)
-    assert "Still missing: half right, right" in result.stderr.splitlines()
+    assert "Missing: half right, right" in result.stderr.splitlines()
     assert "5 of 5 poses" in result.stdout
 
 
@@ -44,9 +44,12 @@ def test_the_base_install_records_a_clip_that_builds(scene, gallery, models, tmp
     assert [(name, len(entries), entries[0].reason) for name, entries in household.people.items()] == [("李明", 1, "")]
 
 
-@pytest.mark.parametrize(("names", "width", "advice"), [(["Ada", "Ben"], 110, "one person"), (["Ben"], 28, "closer")])
-def test_nothing_is_kept_of_two_people_or_a_far_one(scene, gallery, tmp_path, names, width, advice):
-    clip = film_swaying(tmp_path / "clip.mp4", [scene.people / name / "1.pgm" for name in names], width)
+@pytest.mark.parametrize(
+    ("names", "width", "sway", "advice"),
+    [(["Ada", "Ben"], 110, 25, "one person"), (["Ben"], 28, 25, "closer"), (["Ben"], 110, 0, "saw nobody")],
+)
+def test_nothing_is_kept_of_two_people_a_far_one_or_a_poster(scene, gallery, tmp_path, names, width, sway, advice):
+    clip = film_swaying(tmp_path / "clip.mp4", [scene.people / name / "1.pgm" for name in names], width, sway)
     result = doorsight("enrol", "Noor", "--source", clip, "--gallery", gallery, cwd=tmp_path, check=False)
     assert result.returncode == 1
     assert advice in result.stderr

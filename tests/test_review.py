@@ -93,7 +93,7 @@ def test_no_chain_of_alike_views_joins_two_faces(review):
     for _ in range(10):
         one, other = unit(rng.standard_normal((2, 128)))
         visits = made_up(waiting(review)[0], [share * one + (1 - share) * other for share in rng.permutation(8) / 7])
-        groups = group_visits(visits, background)
+        groups = group_visits(visits, "sface")
         assert sorted(visit.id for group in groups for visit in group) == sorted(visit.id for visit in visits)
         assert 1 < len(groups) < len(visits)
         for group in groups:
@@ -102,7 +102,7 @@ def test_no_chain_of_alike_views_joins_two_faces(review):
 
 def test_a_group_fits_one_look_and_holds_one_name(review):
     names = [None, "Ada", None, "Ben"] * 10
-    groups = group_visits(made_up(waiting(review)[0], np.ones((40, 128)), names), pretrained.background("sface"))
+    groups = group_visits(made_up(waiting(review)[0], np.ones((40, 128)), names), "sface")
     assert max(map(len, groups)) == GROUP_SIZE
     assert all(len({visit.record.name for visit in group} - {None}) <= 1 for group in groups)
 
@@ -208,8 +208,10 @@ def test_a_whole_review_in_a_browser(home, gallery, page):
         expect(page.locator("#toast")).to_have_text(f"1 visit added to {MARKUP}")
         expect(page.locator(".current button").first).to_have_text(MARKUP)
         for key, outcome in [("d", "1 visit discarded"), ("u", "Undone: 1 visit discarded"), ("s", "never to be")]:
+            expect(page.locator("[aria-busy]")).to_have_count(0)
             page.keyboard.press(key)
             expect(page.locator("#toast")).to_contain_text(outcome)
+        expect(page.locator("[aria-busy]")).to_have_count(0)
         page.locator("button.likely").first.click()
         expect(page.locator(".visit")).to_have_count(total - 3)
 
@@ -245,6 +247,18 @@ def test_an_unticked_or_unseen_visit_is_not_enrolled(home, twins, review, addres
     expect(page.locator("#toast")).to_have_text(f"{len(first) - 1} visits added to Ben")
     assert set(home.glob("people/*/visit-*")) == {home / f"people/Ben/visit-{visit.id}" for visit in first[:-1]}
     expect(page.locator(".current .visit")).to_have_count(1)
+
+
+def test_a_double_click_answers_for_one_group(review, address, page):
+    page.clock.install(time=0)
+    page.clock.pause_at(1000)
+    page.goto(address)
+    for _ in range(2):
+        page.locator(".current button").first.dispatch_event("click")
+        expect(page.locator("#toast")).to_have_text("1 visit added to Ada")
+    page.keyboard.press("u")
+    expect(page.locator("#undo")).to_be_disabled()
+    assert review.history == []
 
 
 def test_wrong_folders_get_one_line(home):

@@ -10,6 +10,8 @@ from doorsight.errors import DoorsightError
 from doorsight.recognition.visit import Verdict
 
 FORMAT_VERSION = 1
+WRITERS = 32
+"""Threads for writing many visits. Each write waits for the disk, which can flush many at once."""
 FILE_NAME = re.compile(r"[0-9]{8}T[0-9]{6}Z-[0-9a-f]{32}\.visit")
 DOOR = re.compile(r"[A-Za-z0-9_-]{1,64}")
 

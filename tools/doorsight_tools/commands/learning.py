@@ -1,6 +1,5 @@
 """`doorsight enrol`, `pull`, `review`, `push` and `forget`."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from pathlib import Path
@@ -67,7 +66,7 @@ def enrol(name: str, source: str, people: Path, gallery: Path | None, seconds: f
 @reaches_a_host
 def pull(host: "Host", output: Path) -> None:
     """Fetch the visits that HOST has recorded, over ssh."""
-    count = sum(1 for _ in host.pull(output))
+    count = host.pull(output)
     click.echo(f"Fetched {count} new visit{'' if count == 1 else 's'} into {output}" if count else "No new visits")
 
 
@@ -112,8 +111,7 @@ def review(
     click.echo(f"Review at {address} (Ctrl-C stops it; each answer is saved at once)")
     if browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    with contextlib.suppress(KeyboardInterrupt):
-        server.serve_forever()
+    server.serve_forever()
 
 
 @click.command()

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -10,7 +12,7 @@ from msgspec.structs import replace
 
 from doorsight.errors import DoorsightError
 from doorsight.files import write_atomically
-from doorsight.recorded_visit import RecordedVisit, read_visit, visit_files
+from doorsight.recorded_visit import WRITERS, RecordedVisit, read_visit, visit_files
 
 PROBABLY = 0.5
 
@@ -55,16 +57,17 @@ def find_traces(folder: Path, subject: Subject) -> Traces:
 
 def erase(traces: Traces, name: str, leave_marks: bool) -> None:
     """A mark is an empty file, which stops `pull` from fetching the visit again."""
-    for path in map(Path, traces.theirs + traces.probably_theirs):
-        if leave_marks:
-            write_atomically(path, b"")
-        else:
-            path.unlink(missing_ok=True)
-    for path in map(Path, traces.mentions):
-        with contextlib.suppress(FileNotFoundError):
-            written_s = path.stat().st_mtime
-            write_atomically(path, _without(name, read_visit(path)).encode())
-            os.utime(path, (written_s, written_s))  # the age cap goes by this
+    remove = partial(write_atomically, data=b"") if leave_marks else partial(Path.unlink, missing_ok=True)
+    with ThreadPoolExecutor(WRITERS) as pool:
+        list(pool.map(remove, map(Path, traces.theirs + traces.probably_theirs)))
+        list(pool.map(partial(_strike_out, name), map(Path, traces.mentions)))
+
+
+def _strike_out(name: str, path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        written_s = path.stat().st_mtime
+        write_atomically(path, _without(name, read_visit(path)).encode())
+        os.utime(path, (written_s, written_s))  # the age cap goes by this
 
 
 def _without(name: str, visit: RecordedVisit) -> RecordedVisit:

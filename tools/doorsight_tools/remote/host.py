@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +14,7 @@ import msgspec
 from doorsight.errors import DoorsightError
 from doorsight.files import write_atomically
 from doorsight.gallery import Gallery
-from doorsight.recorded_visit import DOOR, FILE_NAME, visit_files
+from doorsight.recorded_visit import DOOR, FILE_NAME, WRITERS, visit_files
 from doorsight_tools.forgetting.visits import Subject
 from doorsight_tools.remote.messages import MARK, DoorAnswer, Found, SentVisit
 
@@ -53,17 +54,21 @@ class Host:
         if not answers:
             yield f"No daemon reports in {self.remote_runtime} that it uses this file; one that starts will read it"
 
-    def pull(self, folder: Path) -> Iterator[Path]:
-        """Fetch the visits that `folder` has never had."""
-        had = [path.name for path in visit_files(folder)] if folder.exists() else []
-        for sent in self._ask(["visits", self.remote_visits], msgspec.json.encode(had), SentVisit):
+    def pull(self, folder: Path) -> int:
+        """Fetch the visits that `folder` has never had, and count them."""
+
+        def keep(sent: SentVisit) -> None:
             door, _, name = sent.name.partition("/")
             if not (DOOR.fullmatch(door) and FILE_NAME.fullmatch(name)):
                 raise DoorsightError(f"{self.name} sent {sent.name!r}, which is no visit; check --remote-visits")
             folder.mkdir(0o700, parents=True, exist_ok=True)
             (folder / door).mkdir(0o700, exist_ok=True)
             write_atomically(folder / door / name, sent.data)
-            yield folder / door / name
+
+        had = [path.name for path in visit_files(folder)] if folder.exists() else []
+        with ThreadPoolExecutor(WRITERS) as pool:
+            arriving = self._ask(["visits", self.remote_visits], msgspec.json.encode(had), SentVisit)
+            return len(list(pool.map(keep, arriving)))
 
     def find(self, subject: Subject) -> Found:
         (found,) = self._ask(["find", self.remote_gallery, self.remote_visits], msgspec.json.encode(subject), Found)

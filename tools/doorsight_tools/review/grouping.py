@@ -4,22 +4,23 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from doorsight.recognition.background import Background
+from doorsight_tools import pretrained
 from doorsight_tools.review.visits import LoadedVisit
 
 GROUP_SIZE = 9
 """One click decides a whole group, so all of its faces must fit in one look."""
-MARGIN = 0.15
-"""Above `same_face`, which holds for one pair of visits. Here each visit meets hundreds of others."""
+MARGINS = {"sface": 0.15, "gabor": 0.3, "dog": 0.3}
+"""Above `same_face`, which holds for one pair. Here each visit meets hundreds, all seen by one camera."""
 
 DOUBT_ORDER = ("unsure", "stranger", "recognized")
 
 
-def group_visits(visits: Sequence[LoadedVisit], background: Background) -> list[list[LoadedVisit]]:
+def group_visits(visits: Sequence[LoadedVisit], features: str) -> list[list[LoadedVisit]]:
     """Faces too poor to learn from come last, in the order of time."""
     poor = sorted((visit for visit in visits if not visit.views), key=lambda visit: visit.id)
     measured = sorted((visit for visit in visits if visit.views), key=_certainty)
-    return [*_alike(measured, background), *(poor[at : at + GROUP_SIZE] for at in range(0, len(poor), GROUP_SIZE))]
+    bar = pretrained.background(features).calibration.same_face + MARGINS[features]
+    return [*_alike(measured, bar), *(poor[at : at + GROUP_SIZE] for at in range(0, len(poor), GROUP_SIZE))]
 
 
 def _certainty(visit: LoadedVisit) -> tuple[int, float]:
@@ -28,11 +29,10 @@ def _certainty(visit: LoadedVisit) -> tuple[int, float]:
     return DOUBT_ORDER.index(visit.record.verdict), score if visit.record.name else -score
 
 
-def _alike(visits: Sequence[LoadedVisit], background: Background) -> Iterator[list[LoadedVisit]]:
+def _alike(visits: Sequence[LoadedVisit], bar: float) -> Iterator[list[LoadedVisit]]:
     """A visit joins only if it is like every member, so no chain of poor views leads from one person to another."""
     faces = np.array([visit.views.direction() for visit in visits])
     names = np.array([visit.record.name or "" for visit in visits])
-    bar = background.calibration.same_face + MARGIN
     free = np.ones(len(visits), bool)
     for leader in range(len(visits)):
         if not free[leader]:

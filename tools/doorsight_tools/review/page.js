@@ -1,5 +1,5 @@
 const STRANGERS = "_strangers";
-const GROUPS_A_PAGE = 10, MOST_NAME_BUTTONS = 9, NEAREST_BUTTONS = 3, TOAST_MS = 5000;
+const GROUPS_A_PAGE = 10, MOST_NAME_BUTTONS = 9, NEAREST_BUTTONS = 3, TOAST_MS = 5000, LOOK_MS = 500;
 
 const byId = id => document.getElementById(id);
 const dates = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
@@ -24,7 +24,7 @@ async function ask(path, body) {
   return answer;
 }
 
-/** One thing at a time, so that a hasty second key cannot answer for a group that is not on the screen yet. */
+/** One thing at a time, with any fault shown. */
 async function act(work) {
   if (busy) return;
   busy = true;
@@ -131,6 +131,7 @@ function describe({ visits, name }) {
 }
 
 const decide = (group, name) => act(async () => {
+  if (byId("groups").ariaBusy) return;
   const visits = group.visits.map(visit => visit.id).filter(id => !unticked.has(id));
   if (!visits.length) throw new Error("Tick at least one visit.");
   const decision = await ask("decide", { visits, name });
@@ -138,6 +139,9 @@ const decide = (group, name) => act(async () => {
   await refresh();
   select(current, true);
   toast(describe(decision));
+  // The second half of a double click would answer for the group that has just moved under the pointer.
+  byId("groups").ariaBusy = "true";
+  setTimeout(() => { byId("groups").ariaBusy = null; }, LOOK_MS);
 });
 
 function askName(group) {
@@ -156,7 +160,7 @@ function showOutcome({ people, warnings, tallies, visits }) {
         make("span", { className: `tag ${look}` }, `now ${visit.now ?? "not named"}`)));
   };
   const details = !tallies.length ? [make("p", { className: "muted" }, "No visit has been named yet.")] : [
-    make("table", {}, row("th", ["You said", "Visits", "Right before", "Right now", "Wrong name now"]),
+    make("table", {}, row("th", ["You said", "Visits", "Right before", "Right after", "Misnamed after"]),
       ...tallies.map(each => row("td", [each.name ?? "A stranger", each.visits, each.before, each.now, each.wrong]))),
     make("p", { className: "muted" }, "The gallery has learnt from these very visits, so new ones will do less well."),
     make("div", { className: "rejudged" }, ...visits.map(rejudged)),

@@ -48,8 +48,9 @@ class Review:
         features: FrameFeatures = "gabor",
         models: Path | None = None,
     ) -> None:
-        if not people.is_dir():
-            raise DoorsightError(f"there is no folder {people}; name the one that `doorsight build` reads")
+        for folder, role in [(visits_dir, "`doorsight pull` fills"), (people, "`doorsight build` reads")]:
+            if not folder.is_dir():
+                raise DoorsightError(f"there is no folder {folder}; name the one that {role}")
         self.people, self.output = people, output
         self._recipe = engine, features, models
         parts = pretrained.engine_parts(*self._recipe)
@@ -57,7 +58,7 @@ class Review:
         self.visits = {visit.id: visit for visit in visits}
         self._waiting = self.visits.keys() - filed_visits(people).keys()
         waiting = [visit for visit in visits if visit.id in self._waiting]
-        self._groups = group_visits(waiting, pretrained.background(parts.view_features))
+        self._groups = group_visits(waiting, parts.view_features)
         self.history: list[Decision] = []
 
     def names(self) -> list[str]:
