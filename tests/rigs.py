@@ -109,6 +109,13 @@ def mosquitto(folder, *settings):
     return Server(port, program("mosquitto"), "-c", config)
 
 
+def rtsp_server(folder):
+    port, config = free_port(), folder / "mediamtx.yml"
+    others = "".join(f"{protocol}: no\n" for protocol in ("rtmp", "hls", "webrtc", "srt"))
+    config.write_text(f"rtspAddress: {HOST}:{port}\nrtspTransports: [tcp]\n{others}paths: {{all_others: }}\n")
+    return Server(port, program("mediamtx"), config)
+
+
 @contextmanager
 def any_broker(folder):
     """Yields the port of Mosquitto where it is installed, else of the embedded broker."""

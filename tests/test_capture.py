@@ -8,7 +8,9 @@ import time
 from contextlib import ExitStack, closing, contextmanager, suppress
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import PackageNotFoundError, distribution
+from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -16,10 +18,11 @@ from doorsight import DoorsightError, Settings
 from doorsight.capture import live, picamera, stream
 from doorsight.capture.sources import open_source
 from doorsight.capture.stream import Lateness
-from doorsight_tools.demo.broker import HOST, free_port
+from doorsight.capture.webcam import OpenCvCamera
+from doorsight_tools.demo.broker import HOST
 from fakes import picamera2
 from fakes.picamera2 import Picamera2
-from rigs import MotionJpegCamera, Server, program, wait_for
+from rigs import MotionJpegCamera, program, rtsp_server, wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -97,6 +100,13 @@ def test_the_fake_takes_no_argument_that_the_real_library_does_not():
         spec = inspect.getfullargspec(method)
         assert methods[name][: len(spec.args)] == spec.args
         assert set(spec.kwonlyargs) <= set(methods[name])
+
+
+def test_a_webcam_picture_that_comes_as_one_row_gets_its_shape_back():
+    picture = np.arange(4 * 6 * 3, dtype=np.uint8).reshape(4, 6, 3)
+    size = {cv2.CAP_PROP_FRAME_WIDTH: 6.0, cv2.CAP_PROP_FRAME_HEIGHT: 4.0}
+    capture = SimpleNamespace(retrieve=lambda: (True, picture.reshape(1, -1)), get=size.get)
+    assert np.array_equal(OpenCvCamera(capture, "webcam 0").retrieve(), picture)
 
 
 class CountingCamera:
@@ -203,11 +213,8 @@ def feeding(url, size):
 
 
 def test_an_rtsp_camera_recovers_from_a_stall_a_drop_and_a_new_resolution(tmp_path, caplog):
-    port, config = free_port(), tmp_path / "mediamtx.yml"
-    others = "".join(f"{protocol}: no\n" for protocol in ("rtmp", "hls", "webrtc", "srt"))
-    config.write_text(f"rtspAddress: {HOST}:{port}\nrtspTransports: [tcp]\n{others}paths: {{all_others: }}\n")
-    url = f"rtsp://{HOST}:{port}/door"
-    with Server(port, program("mediamtx"), config).start() as server, ExitStack() as stack:
+    with rtsp_server(tmp_path).start() as server, ExitStack() as stack:
+        url = f"rtsp://{HOST}:{server.port}/door"
         with feeding(url, "160x120"):
             source = stack.enter_context(wait_for(lambda: try_to_open(url)))
             assert first(source).image.shape == (120, 160, 3)

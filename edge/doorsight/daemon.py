@@ -55,7 +55,9 @@ class Daemon:
         labelled = settings.frames or settings.snapshot or bool(settings.annotate)
         watching = msgspec.structs.replace(settings, frames=labelled)
         self._doorway = Doorway(gallery, watching, recorder.record if recorder else None)
-        self._outputs = Outputs(settings, gallery.people)
+        people = gallery.people
+        del gallery  # its networks are 11 MB, and the broker's libraries have yet to load
+        self._outputs = Outputs(settings, people)
         self._mqtt = self._outputs.mqtt
         self._snapshots = Snapshots() if settings.snapshot and self._mqtt else None
         self._video = None

@@ -15,6 +15,7 @@ python -m pip install --quiet --target "$ROOT/site" --python-version 3.11 --only
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 "$ROOT/src" numpy==1.24.2
 
 # onnxruntime crashes on an x86 /proc/cpuinfo, which qemu would pass through. This is a Pi 4's Cortex-A72.
+[[ ! -L $ROOT/proc ]] || rm "$ROOT/proc" # debootstrap may leave a link to the real one
 mkdir -p "$ROOT/proc"
 for core in $(seq 0 $(($(nproc --all) - 1))); do
     printf '%s\t: %s\n' processor "$core" Features "fp asimd evtstrm crc32 cpuid" "CPU implementer" 0x41 \
@@ -22,8 +23,9 @@ for core in $(seq 0 $(($(nproc --all) - 1))); do
     echo
 done >"$ROOT/proc/cpuinfo"
 
+# Sorted, since rounding may move a verdict by a frame.
 verdicts() {
-    python -c 'import json, sys; [print(e["event_type"], e["name"]) for e in map(json.loads, sys.stdin)]'
+    python -c 'import json, sys; [print(e["event_type"], e["name"]) for e in map(json.loads, sys.stdin)]' | sort
 }
 for engine in hybrid classic; do
     arguments=(--gallery "$ROOT/scene/$engine.gallery" --source "$ROOT/scene/clip.mp4")

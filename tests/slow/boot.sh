@@ -11,11 +11,13 @@ make_scene "$ROOT/scene"
 cat >"$ROOT/trial.sh" <<'EOF'
 set -eux
 trap 'journalctl -u doorsight@front --no-pager; systemctl poweroff --force --force' EXIT
-eventually() { for _ in $(seq 150); do "$@" && return; sleep 2; done; false; }
-status_is() { [[ $(mosquitto_sub -u door -P secret -t doorsight/front/status -C 1 -W 9) == "$1" ]]; }
+eventually() { for _ in $(seq 60); do "$@" && return; sleep 2; done; false; }
+status_is() { [[ $(mosquitto_sub -h 127.0.0.1 -u door -P secret -t doorsight/front/status -C 1 -W 9) == "$1" ]]; }
 pid() { systemctl show -P MainPID doorsight@front; }
 logged() { journalctl -u doorsight@front | grep -q "$1"; }
 
+eventually logged "cannot read /etc/doorsight/credentials/mqtt_password"
+(umask 077 && echo secret >/etc/doorsight/credentials/mqtt_password)
 eventually logged "cannot open webcam 0"
 modprobe vivid n_devs=1 node_types=0x1
 eventually status_is online
@@ -24,7 +26,7 @@ doorsight doctor | tee /dev/stderr | grep "the service holds the camera"
 install -o doorsight -m 0600 /scene/hybrid.gallery /var/lib/doorsight/home.gallery
 eventually logged "swapped in"
 cat /run/doorsight/front/gallery.json
-mosquitto_sub -u door -P secret -t doorsight/front/health -C 1
+mosquitto_sub -h 127.0.0.1 -u door -P secret -t doorsight/front/health -C 1
 [[ $(pid) == "$first" ]]
 kill -STOP "$first"
 eventually logged "Watchdog timeout"
@@ -51,7 +53,6 @@ DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
 install -o doorsight -m 0600 /scene/classic.gallery /var/lib/doorsight/home.gallery
 mosquitto_passwd -c -b /etc/mosquitto/users door secret
 printf 'listener 1883 127.0.0.1\npassword_file /etc/mosquitto/users\n' >/etc/mosquitto/conf.d/trial.conf
-(umask 077 && echo secret >/etc/doorsight/credentials/mqtt_password)
 sed -i 's/^source = .*/source = 0/; s/^# \(mqtt\(_username\|_password_file\)\? =\)/\1/; s/homeassistant.local/127.0.0.1/' \
     /etc/doorsight/front.toml
 systemctl enable trial

@@ -1,5 +1,6 @@
 """A USB or built-in camera, through OpenCV."""
 
+import math
 import os
 import sys
 import time
@@ -22,6 +23,11 @@ class OpenCvCamera:
 
     def retrieve(self) -> Image:
         decoded, image = self.capture.retrieve()
+        if decoded and len(image) == 1:
+            # OpenCV 4.11 hands over a BGR24 webcam's picture as one long row.
+            shape = int(self.capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(self.capture.get(cv2.CAP_PROP_FRAME_WIDTH)), 3
+            decoded = image.size == math.prod(shape)
+            image = image.reshape(shape) if decoded else image
         if not decoded:
             raise DoorsightError(f"{self._name} sent a picture that cannot be decoded; try another resolution")
         return image
