@@ -1,5 +1,12 @@
+from collections import Counter
+from datetime import datetime
+from itertools import islice
+
+import cv2
 import pytest
 
+from doorsight.capture.recorded import VideoFile
+from doorsight_tools.demo.scene import film
 from support import doorsightd
 
 
@@ -8,3 +15,34 @@ def test_residents_are_named_and_strangers_are_not(scene, gallery_for, engine):
     events = doorsightd("--gallery", gallery_for(engine), "--source", scene.clip)
     named = [event["name"] for event in events if event["event_type"] == "recognized"]
     assert sorted(named) == sorted(passage.name for passage in scene.passages if passage.name)
+
+
+def test_a_file_gives_the_contracts_events_and_the_same_on_every_run(scene, gallery):
+    first, second = (doorsightd("--gallery", gallery, "--source", scene.clip, "--door", "back") for _ in range(2))
+    assert [event | {"time": 0, "visit": 0} for event in first] == [event | {"time": 0, "visit": 0} for event in second]
+    keys = {"event_type", "visit", "door", "name", "person", "confidence", "time", "offset_s", "seen_s", "box"}
+    assert all(event.keys() == keys and event["door"] == "back" for event in first)
+    assert all(datetime.fromisoformat(event["time"]).tzinfo for event in first)
+    assert Counter(event["visit"] for event in first) == {
+        event["visit"]: 2 for event in first if event["event_type"] == "left"
+    }
+
+
+def test_a_folder_is_read_in_natural_order_and_its_open_visits_are_closed(scene, gallery, tmp_path):
+    for number, frame in enumerate(islice(film(scene.passages), 15, 38)):
+        cv2.imwrite(str(tmp_path / f"frame{number}.png"), frame)
+    events = doorsightd("--gallery", gallery, "--source", tmp_path, "--fps", 8, "--frames")
+    assert [event["offset_s"] for event in events if event["event_type"] == "left"] == [22 / 8] * 2
+    widths = [event["box"][2] for event in events if event["event_type"] == "frame"]
+    assert widths[-1] > 1.5 * widths[0]
+
+
+def test_annotate_draws_the_verdicts_and_changes_no_output(scene, gallery, tmp_path):
+    events = doorsightd("--gallery", gallery, "--source", scene.clip, "--annotate", tmp_path / "out.mp4")
+    assert "frame" not in {event["event_type"] for event in events}
+    named = next(event for event in events if event["event_type"] == "recognized")
+    frames = [frame.image for frame in VideoFile(tmp_path / "out.mp4", 10).frames()]
+    assert len(frames) == len(list(VideoFile(scene.clip, 10).frames()))
+    x, y, width, _ = named["box"]
+    blue, green, red = frames[round(named["seen_s"] * 10)][y - 20 : y, x : x + width].mean((0, 1))
+    assert green > max(blue, red) + 25

@@ -127,7 +127,7 @@ class Doorway:
         views = trail.visit.views
         if min(views.quality, view.quality) < COMPARABLE_QUALITY:
             return False
-        return views.likeness(ViewSet([view])) < self._matcher.background.calibration.other_face
+        return views.likeness(ViewSet([view])) < self._matcher.other_face
 
     def _split(self, track: Track, trail: Trail, sighting: Sighting) -> list[Event]:
         """The track has jumped to another person. End the visit where it was last certain, and start theirs."""

@@ -15,7 +15,10 @@ from doorsight.recognition.window import Gate
 VIEW_GATE = Gate(ratio=1.25, floor=0.08)
 LEAST_SUPPORT = 0.5
 LEAST_CONFIDENCE = 0.9
-CALLED_STRANGER_RATE, LEAST_STRANGER_BAR = 0.015, 0.8
+LEAST_EVIDENCE = 0.15
+"""A name also needs a likelihood ratio of this over the false-name rate. In a small gallery the threshold alone is so
+low that a look-alike in good view reaches it, although the right person would score far higher."""
+CALLED_STRANGER_RATE = 0.015
 """The tolerated share of residents' visits that are called a stranger's, however poor the views are."""
 IMAGINED_VISITS = 300
 
@@ -61,6 +64,11 @@ class Matcher:
         self._residents = len(gallery.people)
         self._rbf = Network(gallery.view_rbf)
         self.threshold = self.background.calibration.threshold(false_name_rate, self._residents)
+        self._least_odds = LEAST_EVIDENCE / false_name_rate / self._residents
+        # A turn of the head, which the statistics lack, takes Gabor and DoG features as far as another face does.
+        hybrid = gallery.engine.name == "hybrid"
+        self.other_face = self.background.calibration.other_face if hybrid else -0.05
+        self._least_stranger_bar = 0.8 if hybrid else 0.95
         self._bars: dict[float, float] = {}
         # Faces are as much more alike at this door as the people of the gallery are.
         inflation = max(self._roster.kinship - USUAL_SCORE, 0) / math.sqrt(self._roster.models.means.shape[1])
@@ -80,8 +88,8 @@ class Matcher:
         agreed = scores[best] >= max(self.threshold, scores.max()) and views.support(best) >= LEAST_SUPPORT
         # Two residents can both clear the threshold, and then neither may be named.
         unrivalled = odds[best] >= LEAST_CONFIDENCE * odds.sum()
-        named = best if agreed and unrivalled else None
-        clear = bool(scores[best] >= self.threshold + EARLY_MARGIN)
+        named = best if agreed and unrivalled and odds[best] >= self._least_odds else None
+        clear = bool(scores[best] >= self.threshold + EARLY_MARGIN and odds[best] >= 2 * self._least_odds)
         return Match(
             scores[:residents], named, clear, probabilities, self._stranger_bar(round(views.quality * 25) / 25)
         )
@@ -98,5 +106,5 @@ class Matcher:
             draws = np.random.default_rng(0).standard_normal((IMAGINED_VISITS, len(self._roster.models)))
             odds = np.sort(self._odds(draws + USUAL_SCORE / 2, quality)[:, : self._residents].sum(1))
             tolerated = np.interp(CALLED_STRANGER_RATE, np.cumsum(odds) / IMAGINED_VISITS, odds, right=np.inf)
-            self._bars[quality] = max(float(1 / (1 + tolerated)), LEAST_STRANGER_BAR)
+            self._bars[quality] = max(float(1 / (1 + tolerated)), self._least_stranger_bar)
         return self._bars[quality]

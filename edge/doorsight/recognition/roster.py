@@ -12,6 +12,8 @@ from doorsight.recognition.views import ViewSet
 USUAL_SCORE = 0.5
 """Up to here, a set's mean score against other people is only chance."""
 KINSHIP_WEIGHT = 3
+ENOUGH_PEOPLE = 5
+"""Fewer can show that strangers will score high, but never that they will not."""
 
 
 def advantages(sets: Gaussians, people: Gaussians, anyone: Gaussians) -> Array:
@@ -41,7 +43,8 @@ class Roster:
         raw = self.raw_scores(views, background)
         bounded = np.minimum(raw, self.kinship + 2.5 * self.spread)
         common = (bounded.sum() - bounded + KINSHIP_WEIGHT * self.kinship) / (len(raw) - 1 + KINSHIP_WEIGHT)
-        scores: Array = USUAL_SCORE + (raw - np.maximum(common, USUAL_SCORE)) / self.spread
+        least = max(USUAL_SCORE, self.kinship if len(raw) < ENOUGH_PEOPLE else 0)
+        scores: Array = USUAL_SCORE + (raw - np.maximum(common, least)) / self.spread
         return scores
 
     def raw_scores(self, views: ViewSet, background: Background) -> Array:

@@ -25,7 +25,7 @@ class GaborBank:
                 waves = [2j * np.pi * offsets * part / wavelength for part in (np.sin(angle), np.cos(angle))]
                 row, column = (gaussian * np.exp(wave) for wave in waves)
                 # No response to flat light: take the mean out of the factor that oscillates faster.
-                faster = row if abs(np.sin(angle)) > abs(np.cos(angle)) else column
+                faster = row if abs(np.sin(angle)) > abs(np.cos(angle)) + 1e-9 else column
                 faster -= gaussian * faster.sum(1, keepdims=True)
                 rows.append(row)
                 columns.append(column.T)

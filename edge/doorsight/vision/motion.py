@@ -17,7 +17,7 @@ UNREST_RISE, UNREST_FALL = 1.5, 0.5
 PROBE_S, SWEEP_S = 1.5, 20.0
 PAUSE_S, PAUSE_PER_FRAME_AREA_S = 0.15, 0.3
 MOST_REGIONS = 6
-_MARGIN = np.ones((7, 7), np.uint8)
+_SOLID, _MARGIN = np.ones((2, 2), np.uint8), np.ones((9, 9), np.uint8)
 
 
 class MotionGate:
@@ -54,15 +54,17 @@ class MotionGate:
         if time_s - self._swept_s >= SWEEP_S:
             return self._sweep(frame, cells, time_s)
 
-        bar = LEAST_CHANGE + RELATIVE_CHANGE * self._searched
+        excess = cv2.absdiff(levelled, self._searched) - (LEAST_CHANGE + RELATIVE_CHANGE * self._searched)
+        changed = (excess > 0).view(np.uint8)
         if time_s - self._probed_s >= PROBE_S:
             self._probed_s = time_s
-        else:
-            bar += UNREST_FACTOR * np.maximum(self._unrest, 0)
-        changed = cv2.absdiff(levelled, self._searched) > bar
+        elif changed.any():
+            # Flicker comes in specks and streaks. A head is a solid patch.
+            unusual = (excess > UNREST_FACTOR * np.maximum(self._unrest, 0)).view(np.uint8)
+            changed = cv2.erode(unusual, _SOLID)
         if not changed.any():
             return []
-        patches = cv2.connectedComponentsWithStats(cv2.dilate(changed.view(np.uint8), _MARGIN))[2][1:, :4].tolist()
+        patches = cv2.connectedComponentsWithStats(cv2.dilate(changed, _MARGIN))[2][1:, :4].tolist()
         share = sum(width * height for _, _, width, height in patches) / cells.size
         if share > 0.7 or len(patches) > MOST_REGIONS:
             return self._sweep(frame, cells, time_s)

@@ -16,7 +16,7 @@ from doorsight.vision.sighting import Sighting
 from doorsight.vision.tracker import Track, associate
 
 SEARCH_SIDE, MOST_SEARCH_PIXELS = 640, 448 * 336
-SCENERY_AFTER_S = 2.0
+SCENERY_AFTER_S, EARLY_SCENERY_S = 2.0, 0.35
 MOST_TRACKS = 24
 MISSING_PAUSE_S, SETTLED_PAUSE_S = 0.25, 0.25
 WATCHED_SIZES = 1.9
@@ -65,9 +65,9 @@ class Scanner:
             elif self._detector.blind_s and self.has_moved(track):
                 self._hold_by_pixels(track, frame, time_s)
 
-        fixtures = [track for track in self._unmoved if track in seen and time_s - track.first_s > SCENERY_AFTER_S]
+        fixtures = [track for track in self._unmoved if track in seen and self._is_scenery(track, time_s)]
         for track in fixtures:
-            self._scenery.add(Anchor(frame, track.box))
+            self._scenery.add(self._unmoved[track])
             del seen[track]
         return Scan(seen, ended | self._end(fixtures))
 
@@ -78,9 +78,19 @@ class Scanner:
         resting = [track.expected(time_s) for track in self._tracks if not (track in due or self._is_missing(track))]
         watched = [box.scaled(WATCHED_SIZES) for box in [*resting, *(face.box for face in followed)]]
         regions = self._gate.regions(frame, time_s, watched)
-        found = [face for region in regions for face in self._detector.search(frame, region, _scale(frame, region))]
+        found = [
+            face for region in regions for face in self._detector.search(frame, region, search_scale(frame, region))
+        ]
         faces = without_duplicates(sorted(followed + found, key=lambda face: -face.score))
         return [face for face in faces if face.box.share_inside(Box.of(frame)) > 0.4]
+
+    def _is_scenery(self, track: Track, time_s: float) -> bool:
+        """A still face that somebody is about to cover is judged early, while its picture is whole."""
+        still_s = time_s - track.first_s
+        if still_s > SCENERY_AFTER_S:
+            return True
+        approached = any(self.has_moved(other) and track.is_near(other) for other in self._tracks)
+        return approached and still_s > EARLY_SCENERY_S and self._unmoved[track].unlike_since_s is None
 
     def _is_missing(self, track: Track) -> bool:
         return self._followed_s.get(track, 0) > track.detected_s
@@ -92,8 +102,7 @@ class Scanner:
         if not settled or waited_s >= SETTLED_PAUSE_S:
             return True
         fast = math.hypot(*track.velocity) * SETTLED_PAUSE_S > 0.35 * track.box.size
-        near = (other.box.distance(track.box) < other.box.size + track.box.size for other in self._tracks)
-        return fast or sum(near) > 1
+        return fast or any(track.is_near(other) for other in self._tracks)
 
     def _start(self, face: Face, frame: Image, time_s: float, moved: bool) -> Track | None:
         if len(self._tracks) >= MOST_TRACKS:
@@ -107,8 +116,9 @@ class Scanner:
 
     def _watch_for_movement(self, track: Track, frame: Image) -> None:
         if anchor := self._unmoved.get(track):
-            change = anchor.compare(frame)
-            if change is Change.MOVED or (change is Change.UNLIKE and anchor.box.overlap(track.box) < 0.5):
+            change = anchor.compare(frame, track.seen_s)
+            elsewhere = anchor.box.overlap(track.box) < 0.6 and not anchor.holds(track.box)
+            if change is Change.MOVED or (change is Change.UNLIKE and elsewhere):
                 del self._unmoved[track]
 
     def _hold_by_pixels(self, track: Track, frame: Image, time_s: float) -> None:
@@ -134,7 +144,7 @@ class Scanner:
         return ended
 
 
-def _scale(frame: Image, region: Box) -> float:
+def search_scale(frame: Image, region: Box) -> float:
     return min(1, SEARCH_SIDE / max(frame.shape[:2]), math.sqrt(MOST_SEARCH_PIXELS / region.area))
 
 

@@ -33,7 +33,21 @@ class Anchor:
         self._template = self._edges(frame)[REACH:-REACH, REACH:-REACH]
         self._scene = _overview(frame)
 
-    def compare(self, frame: Image) -> Change:
+    def compare(self, frame: Image, time_s: float) -> Change:
+        change = self._change(frame)
+        if change is Change.MOVED and self.unlike_since_s is not None:
+            change = Change.UNLIKE  # one face passing over another can look like a shift
+        if change is Change.STILL:
+            self.unlike_since_s = None
+        elif self.unlike_since_s is None:
+            self.unlike_since_s = time_s
+        return change
+
+    def holds(self, box: Box) -> bool:
+        """Whether `box` could be this face, just where it was, with part of it covered."""
+        return box.share_inside(self.box.scaled(1.2)) > 0.9 and box.size > 0.55 * self.box.size
+
+    def _change(self, frame: Image) -> Change:
         likeness = cv2.matchTemplate(self._edges(frame), self._template, cv2.TM_CCOEFF_NORMED)
         _, best, _, (column, row) = cv2.minMaxLoc(likeness)
         if best < 0.55:
@@ -77,17 +91,16 @@ class Scenery:
 
     def check(self, frame: Image, box: Box, time_s: float) -> Change | None:
         """What became of the fixture at `box`, if there is one. One that moves or stays unlike itself is forgotten."""
-        fixture = next((anchor for anchor in self._fixtures if anchor.box.overlap(box) > 0.4), None)
+        fixture = next((anchor for anchor in self._fixtures if anchor.box.overlap(box) > 0.2), None)
         if fixture is None:
             return None
-        change = fixture.compare(frame)
-        if change is Change.STILL:
-            fixture.unlike_since_s = None
-        elif fixture.unlike_since_s is None:
-            fixture.unlike_since_s = time_s
+        change = fixture.compare(frame, time_s)
+        if change is Change.STILL and fixture.box.overlap(box) < 0.4:
+            return None  # somebody beside it
         if change is Change.MOVED or time_s - (fixture.unlike_since_s or math.inf) > FORGET_AFTER_S:
             self._fixtures.remove(fixture)
-        return change
+            return change
+        return Change.STILL if fixture.holds(box) else change
 
 
 def _overview(frame: Image) -> Image:

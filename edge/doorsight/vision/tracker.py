@@ -50,6 +50,9 @@ class Track:
         gone_s = time_s - self.seen_s
         return gone_s > HIDDEN_LOST_AFTER_S or (gone_s > LOST_AFTER_S and time_s - self.hidden_s > 0.6)
 
+    def is_near(self, other: "Track") -> bool:
+        return other is not self and self.box.distance(other.box) < self.box.size + other.box.size
+
     def is_behind(self, other: "Track", time_s: float) -> bool:
         """Whether the head or body of `other`, who must be about as near or nearer, covers the expected place."""
         front, place = other.box, self.expected(time_s)

@@ -1,6 +1,7 @@
 """An MQTT 3.1.1 broker inside this process, on loopback, and a subscriber to listen with."""
 
 import asyncio
+import logging
 import queue
 import socket
 import threading
@@ -26,6 +27,7 @@ def free_port() -> int:
 @contextmanager
 def embedded_broker() -> Iterator[int]:
     """Yields the port."""
+    logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # it reports the daemon's offer of MQTT 5 as a fault
     port, loop = free_port(), asyncio.new_event_loop()
     config = {
         "listeners": {"default": {"type": "tcp", "bind": f"{HOST}:{port}"}},

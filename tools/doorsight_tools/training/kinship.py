@@ -13,13 +13,13 @@ import numpy as np
 from doorsight.arrays import Array, unit
 from doorsight.recognition.background import Background, Whitening
 from doorsight.recognition.gaussian import Gaussians
-from doorsight.recognition.roster import USUAL_SCORE, Roster
+from doorsight.recognition.roster import ENOUGH_PEOPLE, USUAL_SCORE, Roster
 from doorsight.recognition.views import View, ViewSet
 from doorsight.vision.kinds import EngineName
 from doorsight_tools.training.people import Album, fit_anyone, fit_roster, imagined_views
 
 MOST_COMPARED, VIEWS_COMPARED = 60, 8
-ADAPT_FROM_PEOPLE, ADAPT_FROM_KINSHIP, FOLDS = 5, 1.0, 5
+ADAPT_FROM_KINSHIP, FOLDS = 1.0, 5
 WITHIN_WEIGHT, COMMON_WEIGHT = 2.0, 2.0
 REFERENCE_CHANCE = 2e-4
 
@@ -41,7 +41,7 @@ def fit_to_household(albums: Sequence[Album], background: Background, engine: En
     scores = np.concatenate(
         [np.delete(_scores(one, roster, background), k, 1).ravel() for k, one in enumerate(compared)]
     )
-    if engine == "classic" and len(albums) >= ADAPT_FROM_PEOPLE and np.median(scores) >= ADAPT_FROM_KINSHIP:
+    if engine == "classic" and len(albums) >= ENOUGH_PEOPLE and np.median(scores) >= ADAPT_FROM_KINSHIP:
         scores = np.concatenate([_held_out_scores(compared, fold, background) for fold in range(FOLDS)])
         background = _adapted(albums, background)
         roster, caution = fit_roster(albums, background), replace(caution, kinship=USUAL_SCORE)
@@ -53,6 +53,8 @@ def fit_to_household(albums: Sequence[Album], background: Background, engine: En
         trust = (len(albums) - 1) / (len(albums) + 1)
         kinship += trust * (min(middle, 2 * CAUTION[engine].kinship) - kinship)
         deviation += trust * (min((upper - lower) / 1.349, 1.15 * deviation) - deviation)
+    if len(albums) < ENOUGH_PEOPLE:
+        kinship, deviation = max(kinship, caution.kinship), max(deviation, caution.deviation)
     # The calibrated threshold already covers a normal distribution this wide.
     covered = (background.calibration.threshold(REFERENCE_CHANCE, 1) - USUAL_SCORE) / -NormalDist().inv_cdf(
         REFERENCE_CHANCE

@@ -1,0 +1,5 @@
+"""`python -m doorsight` is `doorsightd`."""
+
+from doorsight.cli import main
+
+main()
