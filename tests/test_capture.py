@@ -185,6 +185,17 @@ def test_an_http_camera_recovers_from_a_drop_and_a_stall(caplog):
     assert "secret" not in caplog.text
 
 
+@pytest.mark.parametrize("size", [(240, 320), (60, 80)])
+def test_a_stream_that_changes_size_without_hanging_up_stays_whole(monkeypatch, size):
+    monkeypatch.setattr(stream.SizeWatch, "STILL_S", 0.3)
+    before = [np.full((120, 160, 3), level, np.uint8) for level in (40, 60)]
+    with MotionJpegCamera(before) as camera, opened(source=camera.url) as source:
+        first(source)
+        monkeypatch.setattr(stream.SizeWatch, "PAUSE_S", 1)
+        camera.pictures = [np.full((*size, 3), 200, np.uint8)]
+        first(source, lambda frame: frame and np.allclose(frame.image, 200, atol=5))
+
+
 def test_a_video_on_a_web_server_ends(scene):
     with ThreadingHTTPServer(
         (HOST, 0), functools.partial(SimpleHTTPRequestHandler, directory=scene.people.parent)

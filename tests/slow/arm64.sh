@@ -11,7 +11,7 @@ done
 copy_checkout "$ROOT/src"
 make_scene "$ROOT/scene"
 rm -rf "$ROOT/site"
-python -m pip install --quiet --target "$ROOT/site" --python-version 3.11 --only-binary :all: \
+python -m pip install --quiet --no-warn-conflicts --target "$ROOT/site" --python-version 3.11 --only-binary :all: \
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 "$ROOT/src" numpy==1.24.2
 
 # onnxruntime crashes on an x86 /proc/cpuinfo, which qemu would pass through. This is a Pi 4's Cortex-A72.

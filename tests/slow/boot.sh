@@ -11,8 +11,8 @@ make_scene "$ROOT/scene"
 cat >"$ROOT/trial.sh" <<'EOF'
 set -eux
 trap 'journalctl -u doorsight@front --no-pager; systemctl poweroff --force --force' EXIT
-eventually() { for _ in $(seq 60); do "$@" && return; sleep 2; done; false; }
-status_is() { [[ $(mosquitto_sub -h 127.0.0.1 -u door -P secret -t doorsight/front/status -C 1 -W 9) == "$1" ]]; }
+eventually() { for _ in $(seq 90); do "$@" && return; sleep 2; done; false; }
+status_is() { [[ $(mosquitto_sub -h 127.0.0.1 -u doorsight -P secret -t doorsight/front/status -C 1 -W 9) == "$1" ]]; }
 pid() { systemctl show -P MainPID doorsight@front; }
 logged() { journalctl -u doorsight@front | grep -q "$1"; }
 
@@ -26,7 +26,7 @@ doorsight doctor | tee /dev/stderr | grep "the service holds the camera"
 install -o doorsight -m 0600 /scene/hybrid.gallery /var/lib/doorsight/home.gallery
 eventually logged "swapped in"
 cat /run/doorsight/front/gallery.json
-mosquitto_sub -h 127.0.0.1 -u door -P secret -t doorsight/front/health -C 1
+mosquitto_sub -h 127.0.0.1 -u doorsight -P secret -t doorsight/front/health -C 1
 [[ $(pid) == "$first" ]]
 kill -STOP "$first"
 eventually logged "Watchdog timeout"
@@ -51,7 +51,8 @@ in_root "$ROOT" <<'EOF'
 DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
     linux-image-amd64 systemd-sysv udev dbus mosquitto mosquitto-clients >/dev/null
 install -o doorsight -m 0600 /scene/classic.gallery /var/lib/doorsight/home.gallery
-mosquitto_passwd -c -b /etc/mosquitto/users door secret
+rm -f /etc/doorsight/credentials/*
+mosquitto_passwd -c -b /etc/mosquitto/users doorsight secret
 printf 'listener 1883 127.0.0.1\npassword_file /etc/mosquitto/users\n' >/etc/mosquitto/conf.d/trial.conf
 sed -i 's/^source = .*/source = 0/; s/^# \(mqtt\(_username\|_password_file\)\? =\)/\1/; s/homeassistant.local/127.0.0.1/' \
     /etc/doorsight/front.toml

@@ -1,15 +1,20 @@
 """A network camera, through OpenCV's FFmpeg."""
 
 import math
+import os
 import re
+import threading
 import time
+from contextlib import closing, suppress
 
 import cv2
 
+from doorsight.arrays import Image
 from doorsight.capture.webcam import OpenCvCamera
 from doorsight.errors import DoorsightError
 
 OPEN_TIMEOUT_S, READ_TIMEOUT_S = 10, 5
+RESCALES_FROM_MINOR_VERSION = 14
 
 
 class Lateness:
@@ -50,8 +55,36 @@ class Lateness:
         return None
 
 
+class SizeWatch:
+    """When a stream changes size without hanging up, OpenCV 4.11 goes on with a frozen or garbled picture.
+
+    Either way its last row stops changing. So does a still scene's, and a second connection tells them apart.
+    """
+
+    STILL_S, PAUSE_S = 3, 60
+
+    def __init__(self, url: str) -> None:
+        self.changed = False
+        self._url, self._row = url, b""
+        self._moved_s = self._asked_s = -math.inf
+
+    def see(self, image: Image) -> None:
+        now_s, row = time.monotonic(), image[-1].tobytes()
+        if row != self._row:
+            self._row, self._moved_s = row, now_s
+        elif now_s - self._moved_s > self.STILL_S and now_s - self._asked_s > self.PAUSE_S:
+            self._asked_s = now_s
+            threading.Thread(target=self._compare, args=(image.shape,), name="camera", daemon=True).start()
+
+    def _compare(self, shape: tuple[int, ...]) -> None:
+        with suppress(DoorsightError), closing(Stream(self._url)) as fresh:
+            self.changed = fresh.retrieve().shape != shape
+
+
 class Stream(OpenCvCamera):
     def __init__(self, url: str) -> None:
+        # OpenCV 4.11 would try UDP first, which loses parts of pictures whenever the reader is held up.
+        os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp")
         options = {
             cv2.CAP_PROP_OPEN_TIMEOUT_MSEC: 1000 * OPEN_TIMEOUT_S,
             cv2.CAP_PROP_READ_TIMEOUT_MSEC: 1000 * READ_TIMEOUT_S,
@@ -67,6 +100,7 @@ class Stream(OpenCvCamera):
         self.is_recording = not rtsp and capture.get(cv2.CAP_PROP_FRAME_COUNT) > 1
         # Motion JPEG over HTTP has no timestamps but those that FFmpeg makes up.
         self._lateness = Lateness(time.monotonic()) if rtsp else None
+        self._size_watch = SizeWatch(url) if cv2.getVersionMinor() < RESCALES_FROM_MINOR_VERSION else None
 
     def grab(self) -> float | None:
         arrived_s = super().grab()
@@ -74,6 +108,14 @@ class Stream(OpenCvCamera):
             return arrived_s
         stamp_s = self.capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         return self._lateness.captured_s(stamp_s, time.monotonic(), time.thread_time())
+
+    def retrieve(self) -> Image:
+        image = super().retrieve()
+        if self._size_watch:
+            if self._size_watch.changed:
+                raise DoorsightError(f"{self._name} has changed its resolution; opening it again")
+            self._size_watch.see(image)
+        return image
 
 
 def _origin(url: str) -> str:
