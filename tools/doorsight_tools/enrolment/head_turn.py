@@ -25,11 +25,12 @@ from doorsight.settings import Settings
 from doorsight.vision import crops
 from doorsight.vision.engine import Engine, EngineParts
 from doorsight.vision.faces import Box, Detector, Face, without_duplicates
-from doorsight.vision.scenery import Anchor, Change
 from doorsight_tools.enrolment.folder import folder_for
 from doorsight_tools.enrolment.poses import POSES, PoseCollector
 
 SEARCH_SIDE, SMALLEST_FACE, RIVAL_SIZE, SAME_PLACE = 480, 40, 0.6, 0.1
+LIVING_SHIFT, LIVING_YAW = 0.1, 0.25
+"""More than a detector jitters on a poster. The shift is in face sizes."""
 CLIP_SIDE, CLIP_FPS, CLIP_FACE_SIZES = 320, 5, 2.0
 """The clip holds the head alone, at a rate at which a build looks at every frame."""
 
@@ -74,13 +75,14 @@ def enrol(name: str, people: Path, source: str, detector: Detector, seconds: flo
 class _Sitting:
     """One face's stay in one place. Poses are never pooled across two, which may be two people or a poster."""
 
-    def __init__(self, frame: Image, box: Box) -> None:
-        self.box, self.poses, self.is_alive = box, PoseCollector(), False
-        self._first = Anchor(frame, box)
+    def __init__(self, first: Face) -> None:
+        self.box, self.poses, self.is_alive = first.box, PoseCollector(), False
+        self._first = first
 
     def add(self, frame: Image, face: Face) -> None:
         self.box = face.box
-        self.is_alive = self.is_alive or self._first.compare(frame) is not Change.STILL
+        self.is_alive |= face.box.distance(self._first.box) > LIVING_SHIFT * face.box.size
+        self.is_alive |= abs(face.yaw - self._first.yaw) > LIVING_YAW
         self.poses.add(face.yaw, _head(frame, face.box))
 
 
@@ -92,9 +94,10 @@ def _watch(camera: Source, detector: Detector, seconds: float) -> PoseCollector:
             faces = _faces(frame.image, detector) if frame else []
             advice = _obstacle([face.box.size for face in faces]) if frame else "waiting for the camera"
             if frame and not advice:
-                if not sitting or sitting.box.overlap(faces[0].box) < SAME_PLACE:
-                    sitting = _Sitting(frame.image, faces[0].box)
-                sitting.add(frame.image, detector.refine(frame.image, faces[0]))
+                face = detector.refine(frame.image, faces[0])
+                if not sitting or sitting.box.overlap(face.box) < SAME_PLACE:
+                    sitting = _Sitting(face)
+                sitting.add(frame.image, face)
                 if sitting.is_alive and len(sitting.poses.pictures) > len(best.pictures):
                     best = sitting.poses
             status.show(sitting.poses.missing if sitting else list(POSES), advice)
