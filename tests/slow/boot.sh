@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Boots Debian in qemu with no network, and tries the installed service under real systemd: with the kernel's virtual
-# camera (vivid), a broker that wants a password, a frozen daemon and a replaced gallery. It takes about ten minutes.
+# camera (vivid), a broker that wants a password, a frozen daemon and a replaced gallery. It takes about five minutes.
 # shellcheck source=tests/slow/common.sh
 . "$(dirname "$0")/common.sh"
 ROOT=$WORK/bookworm
