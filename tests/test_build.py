@@ -17,7 +17,7 @@ from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box
 from doorsight_tools import pretrained
 from doorsight_tools.demo.orl import orl_photographs
-from doorsight_tools.demo.scene import draw_person, hallway
+from doorsight_tools.demo.scene import draw_person, hallway, write_clip
 from doorsight_tools.enrolment import household
 from doorsight_tools.enrolment.cache import cache_folder
 from doorsight_tools.enrolment.finding import examine
@@ -170,6 +170,13 @@ def test_somebody_else_in_a_folder_is_left_out(parts, people):
     left_out = reasons(people, parts)
     assert left_out.pop("0-ben.pgm").startswith("looks like Ben")
     assert [reason.split(";")[0] for reason in left_out.values()] == ["looks like somebody else"] * 2
+
+
+@pytest.mark.parametrize("visitor", range(2, 13, 2))
+def test_a_video_of_somebody_else_is_left_out(parts, people, visitor):
+    write_clip((np.array(snapshot(photo))[..., ::-1] for photo in ORL[visitor] for _ in "12"), people / "Ada" / "v.mp4")
+    assert reasons(people, parts)["v.mp4"].startswith("looks like somebody else")
+    assert len(reasons(people, parts)) == 1
 
 
 @pytest.mark.parametrize("place", range(3))

@@ -7,7 +7,7 @@ import pytest
 
 from doorsight.capture.recorded import VideoFile
 from doorsight_tools.demo.scene import film
-from support import doorsightd
+from support import ROOT, doorsightd, run
 
 
 @pytest.mark.parametrize("engine", ["hybrid", "classic"])
@@ -46,3 +46,9 @@ def test_annotate_draws_the_verdicts_and_changes_no_output(scene, gallery, tmp_p
     x, y, width, _ = named["box"]
     blue, green, red = frames[round(named["seen_s"] * 10)][y - 20 : y, x : x + width].mean((0, 1))
     assert green > max(blue, red) + 25
+
+
+def test_the_example_in_the_library_page_runs(scene, gallery):
+    example = (ROOT / "docs" / "library.md").read_text("utf-8").split("```")[1].removeprefix("python")
+    output = run("python", "-c", example, gallery, scene.clip).stdout
+    assert all(f"recognized {passage.name}" in output for passage in scene.passages if passage.name)

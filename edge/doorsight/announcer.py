@@ -12,7 +12,7 @@ from doorsight.recognition.visit import Verdict, Visit
 from doorsight.recognition.window import Label
 from doorsight.vision.sighting import Sighting
 
-REMEMBERED_VISITS = 64
+REMEMBERED_VISITS = 32
 MISTAKEN_RETURN_RATE = 0.002
 """The chance that a stranger is taken for one particular resident who was just here, and so goes unannounced."""
 
@@ -20,12 +20,14 @@ MISTAKEN_RETURN_RATE = 0.002
 class Announcer:
     def __init__(self, door: str, cooldown_s: float, dropped: Counter[str]) -> None:
         self._door, self._cooldown_s, self._dropped = door, cooldown_s, dropped
-        self._ended: deque[Visit] = deque(maxlen=REMEMBERED_VISITS)
+        self._last_visits: dict[str, Visit] = {}
+        self._nameless: deque[Visit] = deque(maxlen=REMEMBERED_VISITS)
 
     def use(self, people: Sequence[Person], matcher: Matcher) -> None:
         self._people, self._same_face = people, matcher.same_face
         self._return_score = matcher.background.calibration.threshold(MISTAKEN_RETURN_RATE, 1)
-        self._ended = deque((visit.without_views() for visit in self._ended), REMEMBERED_VISITS)
+        self._last_visits = {person: visit.without_views() for person, visit in self._last_visits.items()}
+        self._nameless.clear()
 
     def judge(self, visit: Visit, present: Iterable[Visit], now_s: float, reason: Reason | None = None) -> list[Event]:
         """Give the verdict that is due, if any. `reason` says that the visit is over, and why it may be unsure."""
@@ -33,7 +35,8 @@ class Announcer:
         named = None if visit.person else visit.name_due(over)
         if named is None and visit.verdict:
             return []
-        others = [*(other for other in self._ended if visit.first_s - other.seen_s <= self._cooldown_s), *present]
+        ended = (*self._last_visits.values(), *self._nameless)
+        others = [*(other for other in ended if visit.first_s - other.seen_s <= self._cooldown_s), *present]
         match, person, confidence = visit.match, None, None
         if match and named is None and (doubts := visit.doubts(others, self._same_face)):
             match = match.doubting({self._people.index(person): factor for person, factor in doubts.items()})
@@ -59,7 +62,10 @@ class Announcer:
         return [self._event(verdict, visit, now_s, person, confidence, reason if verdict == "unsure" else None)]
 
     def end(self, visit: Visit, now_s: float) -> list[Event]:
-        self._ended.append(visit)
+        if visit.person:
+            self._last_visits[visit.person.id] = visit
+        else:
+            self._nameless.append(visit)
         return [self._event("left", visit, now_s, visit.person, visit.confidence)] if visit.announced else []
 
     def frame(self, visit: Visit, sighting: Sighting, label: Label, stable: Label | None) -> Event:

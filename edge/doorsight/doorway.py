@@ -143,7 +143,11 @@ class Doorway:
         if not moved or (brief and visit.verdict is None):
             self.dropped["flicker" if brief else "never_moved"] += 1
             return []
-        if visit.person is None and visit.chooser.wants_last(quality, visit.is_promising(self._matcher.threshold)):
+        undecided = visit.person is None
+        # A name comes from the first views that will do, but a recording to learn from should have the best.
+        if (undecided or self._on_visit_end) and visit.chooser.wants_last(
+            quality, undecided and visit.is_promising(self._matcher.threshold)
+        ):
             view, portrait = self._look(trail, sightings, quality)
             if not self._is_somebody_else(trail, view):
                 self._weigh(trail, view, portrait)

@@ -146,5 +146,5 @@ def _scene(width: float) -> tuple[Image, Face]:
     scale = max(width, 1) / 86
     shift = np.array([240 + width, 120 + width]) if width else np.array([-9.0, -9.0])
     frame = crops.warp(cv2.GaussianBlur(drawing, (0, 0), 1.5), np.column_stack([np.eye(2) * scale, shift]), (640, 480))
-    box = Box(*(np.array([37, 30]) * scale + shift), 86 * scale, 112 * scale)
+    box = Box(37 * scale, 30 * scale, 86 * scale, 112 * scale).moved(*shift)
     return frame, Face(box, landmarks * scale + shift, 0.9)

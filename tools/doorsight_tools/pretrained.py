@@ -13,7 +13,6 @@ from doorsight.packing import unpack
 from doorsight.recognition.background import Background
 from doorsight.vision.engine import EngineParts
 from doorsight.vision.kinds import EngineName, FrameFeatures
-from doorsight_tools.training.rewrites import rewrite_sface, rewrite_yunet
 
 MODELS = files("doorsight_models")
 MANIFEST = tomllib.loads((MODELS / "networks.toml").read_text("utf-8"))
@@ -33,6 +32,8 @@ def background(features: str) -> Background:
 def engine_parts(name: EngineName, features: FrameFeatures = "gabor", models: Path | None = None) -> EngineParts:
     if name == "classic":
         return EngineParts(name, features, landmark_steps=unpack((MODELS / "landmarks.steps").read_bytes(), np.ndarray))
+    from doorsight_tools.training.rewrites import rewrite_sface, rewrite_yunet  # onnx is not in the base install
+
     return EngineParts(
         name, features, rewrite_yunet(original("yunet", models)), rewrite_sface(original("sface", models))
     )

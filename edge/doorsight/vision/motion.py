@@ -55,7 +55,7 @@ class MotionGate:
             return self._sweep(frame, cells, time_s)
 
         excess = cv2.absdiff(levelled, self._searched) - (LEAST_CHANGE + RELATIVE_CHANGE * self._searched)
-        changed = (excess > 0).view(np.uint8)
+        changed: Array = (excess > 0).view(np.uint8)
         if time_s - self._probed_s >= PROBE_S:
             self._probed_s = time_s
         elif changed.any():

@@ -83,7 +83,7 @@ def what_to_add(entries: Sequence[Entry], background: Background) -> str:
     used = [candidate for entry in entries for candidate in entry.used]
     missing = ENOUGH_OCCASIONS - sum(bool(entry.used) for entry in entries)
     wanted = [f"{missing} more from other days"] if missing > 0 else []
-    if max(background.quality(candidate.sample.cues) for candidate in used) < FAIR_QUALITY:
+    if max(candidate.sample.quality(background) for candidate in used) < FAIR_QUALITY:
         wanted.append("one that is sharp, close and well lit")
     if max(abs(candidate.yaw) for candidate in used) < TURNED_YAW:
         wanted.append("one with the head half turned")

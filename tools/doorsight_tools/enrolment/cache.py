@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 
 from doorsight.packing import pack, unpack
 from doorsight.vision.engine import EngineParts
-from doorsight_tools.enrolment.finding import PORTRAIT_SUFFIX, Findings
+from doorsight_tools.enrolment.finding import PORTRAIT_SUFFIX, Findings, door_quality
 from doorsight_tools.enrolment.media import is_video
 
 REVISION = 1
@@ -29,7 +29,8 @@ def cache_folder(people: Path) -> Path:
 def content_key(path: Path) -> str:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return digest + ("v" if is_video(path) else "p" if path.name.endswith(PORTRAIT_SUFFIX) else "")
+    portrait = f"p{round(100 * (door_quality(path) or 0))}" * path.name.endswith(PORTRAIT_SUFFIX)
+    return digest + ("v" if is_video(path) else portrait)
 
 
 def clear(people: Path) -> None:

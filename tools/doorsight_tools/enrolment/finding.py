@@ -1,8 +1,9 @@
 """Finds the faces in one file and measures them."""
 
 import math
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -43,10 +44,26 @@ class Findings:
     problem: str = ""
 
 
+def portrait_name(number: int, quality: float) -> str:
+    return f"{number}-q{round(100 * quality):02}{PORTRAIT_SUFFIX}"
+
+
+def door_quality(path: Path) -> float | None:
+    """From a name that `portrait_name` gave."""
+    found = re.search(rf"-q([0-9]{{2,3}}){re.escape(PORTRAIT_SUFFIX)}$", path.name)
+    return min(max(int(found[1]) / 100, 0.05), 1) if found else None
+
+
 def examine(path: Path, engine: Engine) -> Findings:
     try:
         candidates = [
-            Candidate(moment, place, prominence, sighting.face.yaw, Sample.of(sighting, portrait, engine))
+            Candidate(
+                moment,
+                place,
+                prominence,
+                sighting.face.yaw,
+                replace(Sample.of(sighting, portrait, engine), door_quality=door_quality(path)),
+            )
             for moment, place, prominence, sighting, portrait in faces_of(path, engine)
         ]
     except UnusableFileError as error:

@@ -4,15 +4,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
-from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
 import click
 import cv2
-import numpy as np
 
 from doorsight.arrays import Image
 from doorsight.capture.frames import Frame, Source
@@ -20,11 +18,11 @@ from doorsight.capture.sources import open_source
 from doorsight.errors import DoorsightError
 from doorsight.files import write_atomically
 from doorsight.gallery import Gallery
-from doorsight.packing import unpack
 from doorsight.settings import Settings
 from doorsight.vision import crops
-from doorsight.vision.engine import Engine, EngineParts
+from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box, Detector, Face, without_duplicates
+from doorsight_tools import pretrained
 from doorsight_tools.enrolment.folder import folder_for
 from doorsight_tools.enrolment.poses import POSES, PoseCollector
 
@@ -37,23 +35,12 @@ CLIP_SIDE, CLIP_FPS, CLIP_FACE_SIZES = 320, 5, 2.0
 
 def choose_detector(gallery: Path | None, models: Path | None) -> Detector:
     if gallery:
-        parts = Gallery.load(gallery).engine
-    elif find_spec("onnx"):
-        from doorsight_tools import pretrained
-
-        try:
-            parts = pretrained.engine_parts("hybrid", "gabor", models)
-        except pretrained.NetworksUnavailableError:
-            parts = _classic()
-    else:
-        parts = _classic()
-    return Engine(parts).detector
-
-
-def _classic() -> EngineParts:
+        return Engine(Gallery.load(gallery).engine).detector
+    if find_spec("onnx"):
+        with suppress(pretrained.NetworksUnavailableError):
+            return Engine(pretrained.engine_parts("hybrid", "gabor", models)).detector
     click.echo("Using the classic detector, which loses a turned head sooner; --gallery lends a better one", err=True)
-    steps = unpack((files("doorsight_models") / "landmarks.steps").read_bytes(), np.ndarray)
-    return EngineParts("classic", "gabor", landmark_steps=steps)
+    return Engine(pretrained.engine_parts("classic")).detector
 
 
 def enrol(name: str, people: Path, source: str, detector: Detector, seconds: float) -> None:

@@ -16,8 +16,8 @@ from doorsight_tools.training.rbf import spread_out
 VIEWS_PER_VIDEO, VIEWS_PER_PERSON = 12, 60
 DOMINANCE = 1.5
 """How much more prominent than the next face the subject of a picture is."""
-DUPLICATE_LIKENESS, LINK_LIKENESS = 0.97, 0.45
-SFACE_BAR = 0.32
+DUPLICATE_LIKENESS, SAME_TAKE_LIKENESS, LINK_LIKENESS = 0.97, 0.6, 0.45
+SFACE_BAR = 0.38
 """A perfect view of the right person is nearly always more like their other photographs than this."""
 SEEDS = 300
 
@@ -122,8 +122,9 @@ class _Faces:
         self.files = np.repeat(np.arange(len(entries)), [len(entry.candidates) for entry in entries])
         self.pictures = np.cumsum([candidate.place == 0 for candidate in self.candidates]) - 1
         self.features = whitened(self.candidates, background)
-        self.qualities = np.array([background.quality(candidate.sample.cues) for candidate in self.candidates])
+        self.qualities = np.array([candidate.sample.quality(background) for candidate in self.candidates])
         self._file_starts = np.flatnonzero(np.diff(self.files, prepend=-1))
+        self._steady = np.vstack([_averaged(group) for group in np.split(self.features, self._file_starts[1:])])
         runners_up = [after.prominence * bool(after.place) for after in self.candidates[1:]] + [0]
         self.stands_out = np.array(
             [
@@ -145,16 +146,16 @@ class _Faces:
     def grown_from(self, seed: int, telling: bool) -> list[int]:
         """Take in faces that agree with those already in, one for each picture, until none is left."""
         chosen = [seed]
-        bars = SFACE_BAR * self.qualities if telling else np.full(len(self.features), LINK_LIKENESS)
-        links = self.features @ self.features[seed]
+        bars = SFACE_BAR * np.maximum(self.qualities, 0.6) if telling else np.full(len(self.features), LINK_LIKENESS)
+        links = self._steady @ self.features[seed]
         while True:
-            likeness = self.features @ unit(self.qualities[chosen] @ self.features[chosen])
+            likeness = self._steady @ unit(self.qualities[chosen] @ self.features[chosen])
             margins = np.maximum(likeness - bars, links - LINK_LIKENESS)
             newcomers = self._best_of_each_picture(np.where(margins >= 0, likeness, -np.inf), chosen)
             if not newcomers:
                 break
             chosen += newcomers
-            links = np.maximum(links, (self.features @ self.features[newcomers].T).max(1))
+            links = np.maximum(links, (self._steady @ self.features[newcomers].T).max(1))
         if not telling:
             # Gabor features of other days often agree no better than a stranger's. They count against a picture
             # only when nearly all the others were taken alike.
@@ -170,3 +171,8 @@ class _Faces:
                 taken.add(self.pictures[index])
                 best.append(int(index))
         return best
+
+
+def _averaged(faces: Array) -> Array:
+    """Each face of one file, averaged with its like. Otherwise a video has forty chances to pass for somebody else."""
+    return unit((faces @ faces.T >= SAME_TAKE_LIKENESS) @ faces)

@@ -51,7 +51,7 @@ class Judge:
 
     def __call__(self, person: str, samples: Sequence[Sample]) -> Trial:
         matcher = self._matcher
-        views = ViewSet([matcher.view(sample.view, matcher.background.quality(sample.cues)) for sample in samples])
+        views = ViewSet([matcher.view(sample.view, sample.quality(matcher.background)) for sample in samples])
         match = matcher.match(views)
         outcome: Outcome
         if match.named is not None:

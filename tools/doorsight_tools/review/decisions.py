@@ -10,7 +10,7 @@ import cv2
 
 from doorsight.errors import DoorsightError
 from doorsight.files import write_atomically
-from doorsight_tools.enrolment.finding import PORTRAIT_SUFFIX
+from doorsight_tools.enrolment.finding import portrait_name
 from doorsight_tools.enrolment.folder import folder_for, name_of
 from doorsight_tools.review.visits import LoadedVisit, portrait_of
 
@@ -73,4 +73,4 @@ class Decision:
             self._made.append(folder)
             for number, crop in enumerate(visit.record.crops, 1):
                 png = cv2.imencode(".png", portrait_of(crop, visit.record))[1]
-                write_atomically(folder / f"{number}{PORTRAIT_SUFFIX}", png.tobytes())
+                write_atomically(folder / portrait_name(number, crop.quality), png.tobytes())

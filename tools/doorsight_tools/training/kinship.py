@@ -65,7 +65,7 @@ def fit_to_household(albums: Sequence[Album], background: Background, engine: En
 def _scores(album: Album, roster: Roster, background: Background) -> Array:
     """A few of the album's views × the roster's people."""
     samples = album.samples[:: -(-len(album.samples) // VIEWS_COMPARED)]
-    views = (View(background.whitening(sample.view), background.quality(sample.cues)) for sample in samples)
+    views = (View(background.whitening(sample.view), sample.quality(background)) for sample in samples)
     return np.array([roster.raw_scores(ViewSet([view]), background) for view in views])
 
 

@@ -13,6 +13,7 @@ from doorsight.recognition.views import OWN_VARIANCE, shrunk_gaussian
 from doorsight_tools.training.samples import Sample
 
 NIGHT_WEIGHT = 0.3
+OCCASION_QUALITY_RANGE = 0.15
 IMAGINED_STRANGERS = 1500
 ANYONE_AXES = 40
 
@@ -31,10 +32,15 @@ class Album:
         """Whitened views and their weights. A video's many frames count as little more than a photograph."""
         features, weights = [], []
         for occasion in self.occasions:
-            for sample in occasion:
-                weight = background.quality(sample.cues) ** 2 / len(occasion) ** 0.7
-                features += [sample.view, sample.night_view]
-                weights += [weight, NIGHT_WEIGHT * weight]
+            best = max(sample.quality(background) for sample in occasion)
+            # The poor frames of a video or a visit add more of the camera than of the person.
+            kept = [sample for sample in occasion if sample.quality(background) >= best - OCCASION_QUALITY_RANGE]
+            for sample in kept:
+                features.append(sample.view)
+                weights.append(sample.quality(background) ** 2 / len(kept) ** 0.7)
+                if sample.door_quality is None:
+                    features.append(sample.night_view)
+                    weights.append(NIGHT_WEIGHT * weights[-1])
         return background.whitening(np.array(features)), np.array(weights, np.float32)
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from doorsight.arrays import Array, Image
+from doorsight.recognition.background import Background
 from doorsight.vision.engine import Engine
 from doorsight.vision.sighting import Sighting
 from doorsight_tools.rendering import Camera
@@ -23,6 +24,11 @@ class Sample:
     night_view: Array
     """Of a small, dark, grey and mirrored copy, which brings a phone's photograph nearer to what the door sees."""
     cues: Array
+    door_quality: float | None = None
+    """What the daemon rated a view from the door. Its enlarged and smoothed crop would rate far higher."""
+
+    def quality(self, background: Background) -> float:
+        return background.quality(self.cues) if self.door_quality is None else self.door_quality
 
     @classmethod
     def of(cls, sighting: Sighting, portrait: Image, engine: Engine) -> "Sample":
