@@ -55,7 +55,8 @@ def test_an_install_from_a_git_url_builds_with_its_own_files(repository, scene, 
     must(
         sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "site", f"git+{repository.as_uri()}"
     )
-    script = "import sys; sys.path.insert(0, 'site'); import doorsight_models as m; print(m.__file__); from doorsight_tools.cli import main; main()"
+    script = "import sys; sys.path.insert(0, 'site'); import doorsight_models as m; print(m.__file__)\n"
+    script += "from doorsight_tools.cli import main; main()"
     output = must(sys.executable, "-c", script, "build", scene.people, "-o", "g", "--report", "r.html", cwd=tmp_path)
     assert Path(output.splitlines()[0]).resolve().is_relative_to(tmp_path.resolve())
     assert "8 people" in output

@@ -13,7 +13,8 @@ from doorsight.vision.faces import Box, Face, without_duplicates
 
 STRIDES = (8, 16, 32)
 LOWEST_SCORE = 0.45
-DARK = 55
+DARK, DARK_ENLARGEMENT, SMALL_REGION_PIXELS = 55, 1.5, 200 * 200
+"""YuNet falters on a dark face, unless it is brightened, smoothed and enlarged."""
 LARGEST_FACE = 260
 """YuNet loses faces beyond about 300 pixels, so a region that could hold one is also searched at a quarter of it."""
 
@@ -28,15 +29,23 @@ class YuNet:
     def search(self, frame: Image, region: Box, scale: float) -> list[Face]:
         x, y, width, height = region.rounded()
         part = frame[y : y + height, x : x + width]
-        faces = []
-        for factor in (scale, scale / 4) if min(width, height) * scale > LARGEST_FACE else (scale,):
+        faces, factors = [], [scale]
+        if min(width, height) * scale > LARGEST_FACE:
+            factors.append(scale / 4)
+        elif region.area * scale**2 < SMALL_REGION_PIXELS and _level(part) < DARK:
+            factors = [DARK_ENLARGEMENT * scale]
+        for factor in factors:
             size = max(1, round(width * factor)), max(1, round(height * factor))
             small = cv2.resize(part, size, interpolation=cv2.INTER_AREA if factor <= 0.5 else cv2.INTER_LINEAR)
-            padded = cv2.copyMakeBorder(_brightened(small, 1), 0, -size[1] % 32, 0, -size[0] % 32, cv2.BORDER_CONSTANT)
+            padded = cv2.copyMakeBorder(
+                _brightened(small, max(factor, 1)), 0, -size[1] % 32, 0, -size[0] % 32, cv2.BORDER_CONSTANT
+            )
             faces += self.detect(padded, (x, y), factor)
         return without_duplicates(sorted(faces, key=lambda face: -face.score))
 
     def follow(self, frame: Image, expected: Box) -> list[Face]:
+        if _level(window(frame, expected.scaled(1.6), (8, 8))) < DARK:
+            return self._look_around(frame, expected, side=96, face_size=44)
         return self._look_around(frame, expected, side=64, face_size=28)
 
     def refine(self, frame: Image, face: Face) -> Face:
@@ -66,10 +75,14 @@ class YuNet:
         return self.detect(_brightened(window(frame, region, (side, side)), scale), (region.x, region.y), scale)
 
 
-def _brightened(image: Image, enlargement: float) -> Image:
-    """YuNet falters on a dark face. Raise it, and smooth the noise that rises with it."""
+def _level(image: Image) -> float:
+    """The mean grey level of the middle."""
     top, left = image.shape[0] // 4, image.shape[1] // 4
-    level = sum(cv2.mean(image[top : image.shape[0] - top, left : image.shape[1] - left])) / 3
+    return sum(cv2.mean(image[top : image.shape[0] - top, left : image.shape[1] - left])) / 3
+
+
+def _brightened(image: Image, enlargement: float) -> Image:
+    level = _level(image)
     if level >= DARK:
         return image
     return cv2.convertScaleAbs(cv2.GaussianBlur(image, (0, 0), 0.8 * min(enlargement, 3)), alpha=100 / (level + 10))

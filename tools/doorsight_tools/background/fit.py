@@ -9,11 +9,12 @@ import numpy as np
 from doorsight.arrays import Array, sigmoid
 from doorsight.recognition.background import Background, Calibration, Whitening, evidence_terms
 from doorsight.recognition.gaussian import Gaussians
-from doorsight.recognition.views import EARLY_MARGIN, FAIR_QUALITY, View, ViewChooser, ViewSet
+from doorsight.recognition.views import EARLY_MARGIN, View, ViewChooser, ViewSet
 from doorsight_tools.background.survey import Passage, Surveyed
 from doorsight_tools.training.people import Album, fit_anyone, fit_roster
 
 FOLDS = 3
+WELL_KNOWN = 3
 QUALITY_TIERS = 3
 COUNTED_TAIL = np.geomspace(1e-4, 0.5, 16)
 """Rarer scores are too few to count, so the tail beyond these is continued as an exponential, which errs high."""
@@ -89,7 +90,13 @@ class Trial:
     qualities: Array
     photographs: Array
     likeness_of_strangers: Array
-    likeness_within_visits: Array
+
+    @property
+    def riskiest(self) -> Array:
+        """Strangers score highest in the better views, against well-known people. The rate must hold for those too."""
+        better = self.qualities >= np.quantile(self.qualities, 1 / 3)
+        pairs: Array = self.strangers & better[:, None] & (self.photographs >= WELL_KNOWN)
+        return pairs
 
 
 def _try_out(survey: Sequence[Surveyed], background: Background) -> Trial:
@@ -112,12 +119,10 @@ def _try_out(survey: Sequence[Surveyed], background: Background) -> Trial:
     person_of = np.array([photo.person for photo in survey])
     strangers = person_of[own, None] != person_of
     directions = np.array([views.direction() for views in sets])
-    fair = [[view.features for view in views.views if view.quality > FAIR_QUALITY - 0.1] for views in sets]
     return Trial(
         *(np.array(peaks), np.array(finals), np.array(own), strangers),
         *(np.array([views.quality for views in sets]), roster.photographs),
         (directions @ directions.T)[strangers[:, own]],
-        np.array([features[0] @ features[-1] for features in fair if len(features) > 1]),
     )
 
 
@@ -139,7 +144,7 @@ def _looks(passage: Passage, background: Background) -> Iterator[ViewSet]:
 
 
 def _calibrate(trials: Sequence[Trial]) -> Calibration:
-    peaks = np.concatenate([trial.peaks[trial.strangers] for trial in trials])
+    peaks = np.concatenate([trial.peaks[trial.riskiest] for trial in trials])
     log_tail, scores = np.log(COUNTED_TAIL), np.quantile(peaks, 1 - COUNTED_TAIL)
     slope, far = np.polyfit(log_tail[:4], scores[:4], 1)[0], np.log(1e-9)
     return Calibration(
