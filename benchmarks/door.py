@@ -37,7 +37,7 @@ WITHOUT = {
     },
     "sets": {"recognition.views.SET_SIZE": 1},
     "covariances": {"recognition.views.MOST_AXES": 0},
-    "gabor": {"trail.JUMP_LIKENESS": -1, "trail.REDUNDANT_LIKENESS": 2},
+    "gabor": {"trail.JUMP_SHARE": -99, "trail.REDUNDANT_LIKENESS": 2},
 }
 
 

@@ -22,12 +22,12 @@ from doorsight_tools.background.survey import Passage, Surveyed, survey
 from doorsight_tools.training.assemble import assemble
 from doorsight_tools.training.people import Album
 
-GALLERIES = [(1, 1, 24), (1, 10, 24), (8, 1, 8), (8, 10, 8), (40, 1, 6), (40, 10, 6), (200, 1, 6)]
+GALLERIES = [(1, 1, 8), (1, 10, 8), (8, 1, 6), (8, 10, 6), (40, 1, 6), (40, 10, 6), (200, 1, 4)]
 """People, photographs of each, and how many such galleries."""
 
 
 def is_named(matcher: Matcher, passage: Passage, moments: list[tuple[int, float]]) -> bool:
-    visit, qualities = Visit(0, 0, Box(0, 0, 1, 1)), [matcher.background.quality(cues) for cues in passage.cues]
+    visit, qualities = Visit(0, 0, 0, Box(0, 0, 1, 1)), [matcher.background.quality(cues) for cues in passage.cues]
 
     def look(index: int, time_s: float) -> None:
         visit.views = visit.views.plus(matcher.view(passage.views[index], qualities[index]))
@@ -35,13 +35,13 @@ def is_named(matcher: Matcher, passage: Passage, moments: list[tuple[int, float]
         visit.match = matcher.match(visit.views)
 
     for index, time_s in moments:
-        visit.see(visit.box, time_s, qualities[index])
+        visit.note(time_s, qualities[index])
         if visit.chooser.wants(qualities[index], time_s, visit.is_promising(matcher.threshold)):
             look(index, time_s)
         if visit.name_due(over=False) is not None:
             return True
     if visit.chooser.wants_last(max(qualities), visit.is_promising(matcher.threshold)):
-        look(int(np.argmax(qualities)), visit.seen_s)
+        look(int(np.argmax(qualities)), visit.tracked_s)
     return visit.name_due(over=True) is not None
 
 

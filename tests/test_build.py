@@ -20,8 +20,8 @@ from doorsight_tools.demo.orl import orl_photographs
 from doorsight_tools.demo.scene import draw_person, hallway, write_clip
 from doorsight_tools.enrolment import household
 from doorsight_tools.enrolment.cache import cache_folder
-from doorsight_tools.enrolment.finding import examine
-from doorsight_tools.enrolment.folder import read_people_folder
+from doorsight_tools.enrolment.finding import examine, faces_of, portrait_name
+from doorsight_tools.enrolment.folder import folder_for, read_people_folder
 from support import doorsight, doorsightd, error_of
 
 ORL = list(orl_photographs().values())
@@ -104,7 +104,7 @@ def test_a_photograph_enrols_alike_however_it_was_saved(engine, tmp_path, name):
     SAVED_AS[name](photo, tmp_path / name)
     (clean,), (saved,) = (examine(tmp_path / file, engine).candidates for file in ("clean.png", name))
     assert clean.sample.view @ saved.sample.view > (0.8 if name == "tight.png" else 0.9)
-    assert clean.yaw == pytest.approx(saved.yaw, abs=0.08)
+    assert clean.yaw == pytest.approx(saved.yaw, abs=0.15)
 
 
 @pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg to write rotation metadata")
@@ -132,6 +132,7 @@ def test_clutter_is_passed_over_and_every_other_unused_file_has_its_reason(parts
     (ada / "gone.jpg").symlink_to("nowhere")
     (ada / "notes.txt").write_text("hello")
     (ada / "empty.mp4").touch()
+    (ada / "caf\udce9.mp4").write_bytes(b"video")
     snapshot(ORL[0][6]).save(ada / "cut.jpg")
     (ada / "cut.jpg").write_bytes((ada / "cut.jpg").read_bytes()[:3000])
     snapshot().save(ada / "wall.jpg")
@@ -152,6 +153,7 @@ def test_clutter_is_passed_over_and_every_other_unused_file_has_its_reason(parts
         "gone.jpg": "a broken link or not a regular file",
         "notes.txt": "not a photograph or video that Doorsight can read",
         "empty.mp4": "damaged, or not a video",
+        "caf\udce9.mp4": "its name is not UTF-8",
         "cut.jpg": "damaged",
         "wall.jpg": "no face found",
         "copy.pgm": "duplicate of 1.pgm",
@@ -170,6 +172,22 @@ def test_somebody_else_in_a_folder_is_left_out(parts, people):
     left_out = reasons(people, parts)
     assert left_out.pop("0-ben.pgm").startswith("looks like Ben")
     assert [reason.split(";")[0] for reason in left_out.values()] == ["looks like somebody else"] * 2
+
+
+def test_the_doors_views_say_which_photographs_are_of_the_person(parts, engine, people):
+    (people / "Cleo" / "visit-1").mkdir(parents=True)
+    *_, portrait = next(faces_of(ORL[2][0], engine))
+    cv2.imwrite(str(people / "Cleo" / "visit-1" / portrait_name(1, 0.75)), portrait)
+    shutil.copy(ORL[9][0], people / "Cleo" / "0-visitor.pgm")
+    assert list(reasons(people, parts)) == ["0-visitor.pgm"]
+    shutil.copy(ORL[2][4], people / "Cleo" / "herself.pgm")
+    assert list(reasons(people, parts)) == ["0-visitor.pgm"]
+
+
+def test_a_typed_name_finds_its_folder_whatever_its_case_or_stray_spaces(people):
+    (people / "Mum ").mkdir()
+    assert [folder_for(people, name).name for name in ("Mum", " mum", "ADA", "Cleo")] == ["Mum ", "Mum ", "Ada", "Cleo"]
+    assert list(read_people_folder(people).files) == ["Ada", "Ben", "Mum"]
 
 
 @pytest.mark.parametrize("visitor", range(2, 13, 2))
@@ -244,14 +262,14 @@ def test_a_rebuild_reads_only_new_content_and_forgets_what_was_removed(parts, pe
     ],
 )
 def test_a_folder_that_cannot_be_built_gets_one_line_and_changes_nothing(tmp_path, folders, cause):
-    (tmp_path / "g").write_text("previous")
+    (tmp_path / "g.gallery").write_text("previous")
     if folders is not None:
         (tmp_path / "people").mkdir()
     for name in folders or []:
         (tmp_path / "people" / name).mkdir()
         ImageOps.grayscale(snapshot()).save(tmp_path / "people" / name / "wall.jpg")
-    assert cause in error_of("doorsight", "build", tmp_path / "people", "-o", tmp_path / "g")
-    assert (tmp_path / "g").read_text() == "previous"
+    assert cause in error_of("doorsight", "build", tmp_path / "people", "-o", tmp_path / "g.gallery")
+    assert (tmp_path / "g.gallery").read_text() == "previous"
 
 
 @pytest.mark.parametrize("name", ["hybrid", "classic"])

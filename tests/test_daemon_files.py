@@ -1,3 +1,4 @@
+import shutil
 from collections import Counter
 from datetime import datetime
 from itertools import islice
@@ -7,7 +8,7 @@ import pytest
 
 from doorsight.capture.recorded import VideoFile
 from doorsight_tools.demo.scene import film
-from support import ROOT, doorsightd, run
+from support import ROOT, doorsightd, error_of, run
 
 
 @pytest.mark.parametrize("engine", ["hybrid", "classic"])
@@ -52,3 +53,21 @@ def test_the_example_in_the_library_page_runs(scene, gallery):
     example = (ROOT / "docs" / "library.md").read_text("utf-8").split("```")[1].removeprefix("python")
     output = run("python", "-c", example, gallery, scene.clip).stdout
     assert all(f"recognized {passage.name}" in output for passage in scene.passages if passage.name)
+
+
+def test_what_is_recorded_or_drawn_changes_no_verdict(scene, gallery, tmp_path):
+    def verdicts(*options):
+        events = doorsightd("--gallery", gallery, "--source", scene.clip, *options, env={"HOME": tmp_path})
+        return [event | {"time": 0, "visit": 0} for event in events if event["event_type"] != "frame"]
+
+    assert verdicts("--frames", "--visits-dir", "~/visits", "--log-level", "INFO") == verdicts()
+    assert list((tmp_path / "visits").glob("*.visit"))
+
+
+def test_no_file_of_the_users_is_overwritten_or_crashes_it(scene, gallery, tmp_path):
+    clip = shutil.copy(scene.clip, tmp_path / "clip.mp4")
+    assert "overwritten" in error_of("doorsightd", "--gallery", gallery, "--source", clip, "--annotate", clip)
+    assert "overwritten" in error_of("doorsight", "build", scene.people, "-o", clip)
+    assert "--report" in error_of("doorsight", "build", scene.people, "-o", tmp_path / "g", "--report", clip)
+    assert clip.read_bytes() == scene.clip.read_bytes()
+    assert "UTF-8" in error_of("doorsightd", "--gallery", gallery, "--source", clip.rename(tmp_path / "caf\udce9.mp4"))

@@ -10,7 +10,7 @@ from doorsight import DoorsightError, Doorway, Gallery, Settings
 from doorsight.recognition.views import ViewChooser
 from doorsight.vision.faces import Box
 from doorsight_tools.demo.orl import orl_photographs
-from doorsight_tools.demo.scene import draw_person, hallway
+from doorsight_tools.demo.scene import RESIDENTS, draw_person, hallway
 from doorsight_tools.rendering import Camera
 from support import doorsight
 
@@ -140,10 +140,56 @@ def test_people_who_cross_keep_their_own_visits(gallery, speed):
     }
 
 
-def test_a_track_that_jumps_to_another_person_does_not_carry_the_name_over(gallery):
-    events = watch(gallery, film(5, lambda t: [(ADA if t < 2 else STRANGER, at(150 + 30 * t))]))
-    assert story(events) == ["Ada", "left", "stranger", "left"]
+@pytest.mark.parametrize(
+    ("engine", "resident", "stranger", "width"),
+    [
+        ("hybrid", 0, 9, 60),
+        ("hybrid", 3, 10, 60),
+        ("hybrid", 0, 9, 30),
+        ("hybrid", 4, 12, 30),
+        ("classic", 0, 9, 60),
+        ("classic", 1, 11, 60),
+    ],
+)
+def test_a_track_that_jumps_to_another_person_does_not_carry_the_name_over(
+    gallery_for, engine, resident, stranger, width
+):
+    first, second = (cv2.imread(str(ORL[person][1])) for person in (resident, stranger))
+    events = watch(
+        gallery_for(engine), film(6, lambda t: [(first if t < 2 else second, at(150 + width / 2 * t, width))])
+    )
+    assert story(events)[:2] == [RESIDENTS[resident], "left"]
+    assert story(events)[2:] in (["stranger", "left"], ["unsure", "left"])
     assert events[1].seen_s < 2
+
+
+@pytest.mark.parametrize(("photo", "verdict", "width"), [(ADA, "Ada", 300), (STRANGER, "stranger", 260)])
+def test_a_face_that_is_first_seen_close_is_a_visit(gallery, photo, verdict, width):
+    events = watch(gallery, film(4, lambda t: [(photo, at(240 + 12 * np.sin(2 * t), width, y=175))]))
+    assert story(events) == [verdict, "left"]
+
+
+def test_an_unsure_visit_does_not_silence_the_stranger_who_then_comes_close(gallery):
+    def cast(t):
+        return [(STRANGER, at(150 + 15 * t, 14 if t < 1.5 else 70))] if not 1.5 <= t < 4 else []
+
+    assert story(watch(gallery, film(8, cast))) == ["unsure", "left", "stranger", "left"]
+
+
+def test_the_cooldown_runs_from_when_even_part_of_the_face_was_last_in_view(gallery):
+    def cast(t):
+        return [] if 14 < t < 15.6 else [(ADA, at(240 + 8 * np.sin(t), 80, y=max(25, 140 - 80 * t) if t < 15 else 140))]
+
+    assert story(watch(gallery, film(17, cast, fps=5))) == ["Ada", "left"]
+
+
+def test_frames_more_than_a_second_apart_still_make_a_visit(gallery):
+    assert story(watch(gallery, film(6, walks(ADA, 0, 6, lambda t: 150 + 20 * t), fps=0.95))) == ["Ada", "left"]
+
+
+def test_the_library_checks_its_settings(gallery):
+    with pytest.raises(DoorsightError, match="false_name_rate"):
+        watch(gallery, [], false_name_rate=0)
 
 
 def test_a_face_that_comes_to_fill_the_frame_stays_tracked(gallery):

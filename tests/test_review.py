@@ -168,6 +168,14 @@ def test_the_door_learns_a_new_person_or_a_face_never_to_name(home, scene, revie
     assert {visit.name for visit in later} >= residents
 
 
+def test_a_rebuild_that_would_lose_somebody_is_refused(home, gallery, review):
+    shutil.copyfile(gallery, home / "home.gallery")
+    shutil.rmtree(home / "people" / review.names()[0])
+    with pytest.raises(DoorsightError, match="would be lost"):
+        review.rebuild()
+    assert (home / "home.gallery").read_bytes() == gallery.read_bytes()
+
+
 def test_only_the_page_itself_is_served(home, review, address):
     parts, before = urlsplit(address), contents(home)
     choice = json.dumps({"visits": [waiting(review)[0].id], "name": "Ada"})

@@ -8,6 +8,7 @@ from anyascii import anyascii
 
 from doorsight.arrays import Image
 from doorsight.capture.frames import Frame
+from doorsight.capture.recorded import name_for_opencv
 from doorsight.errors import DoorsightError
 from doorsight.events import Event
 
@@ -68,7 +69,7 @@ class AnnotatedVideo:
         if not self._writer.isOpened():
             self._size, self._written = (frame.image.shape[1], frame.image.shape[0]), round(frame.time_s * self._fps)
             codec = cv2.VideoWriter.fourcc(*"mp4v")
-            if not self._writer.open(str(self._path.absolute()), cv2.CAP_FFMPEG, codec, self._fps, self._size):
+            if not self._writer.open(name_for_opencv(self._path), cv2.CAP_FFMPEG, codec, self._fps, self._size):
                 raise DoorsightError(f"cannot write the video {self._path}; name an .mp4 file in a folder that exists")
         image = cv2.resize(self._annotator.draw(frame, events), self._size)
         due = round(frame.time_s * self._fps) + 1

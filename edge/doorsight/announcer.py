@@ -8,6 +8,7 @@ from datetime import datetime
 from doorsight.events import Event, EventType, Reason
 from doorsight.gallery import Person
 from doorsight.recognition.matcher import Match, Matcher
+from doorsight.recognition.views import GOOD_QUALITY
 from doorsight.recognition.visit import Verdict, Visit
 from doorsight.recognition.window import Label
 from doorsight.vision.sighting import Sighting
@@ -36,7 +37,7 @@ class Announcer:
         if named is None and visit.verdict:
             return []
         ended = (*self._last_visits.values(), *self._nameless)
-        others = [*(other for other in ended if visit.first_s - other.seen_s <= self._cooldown_s), *present]
+        others = [*(other for other in ended if visit.first_s - other.tracked_s <= self._cooldown_s), *present]
         match, person, confidence = visit.match, None, None
         if match and named is None and (doubts := visit.doubts(others, self._same_face)):
             match = match.doubting({self._people.index(person): factor for person, factor in doubts.items()})
@@ -50,7 +51,7 @@ class Announcer:
         else:
             return []
 
-        repeated = self._repeats(visit, match, person, others)
+        repeated = self._repeats(visit, verdict, match, person, others)
         visit.verdict, visit.person, visit.confidence = verdict, person, confidence
         # Someone who was called a stranger is owed the correction, even within the cooldown.
         if repeated and not visit.announced:
@@ -73,13 +74,23 @@ class Announcer:
         now = replace(visit, box=sighting.box, seen_s=sighting.time_s)
         return self._event("frame", now, sighting.time_s, person, label.confidence, discarded=not label.accepted)
 
-    def _repeats(self, visit: Visit, match: Match | None, person: Person | None, others: list[Visit]) -> bool:
+    def _repeats(
+        self, visit: Visit, verdict: Verdict, match: Match | None, person: Person | None, others: list[Visit]
+    ) -> bool:
         here = {other.person.id for other in others if other.person}
         if person:
             return person.id in here
-        if match and match.scores.max() >= self._return_score and self._people[match.best].id in here:
+        plain_stranger = verdict == "stranger" and visit.views.quality >= GOOD_QUALITY
+        if (
+            match
+            and not plain_stranger
+            and match.scores.max() >= self._return_score
+            and self._people[match.best].id in here
+        ):
             return True
-        return visit.repeats(others, self._same_face)
+        # `stranger` says more than an earlier `unsure` did.
+        told = [other for other in others if other.verdict != "unsure" or verdict == "unsure"]
+        return visit.repeats(told, self._same_face)
 
     def _event(
         self,

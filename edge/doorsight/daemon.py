@@ -16,6 +16,7 @@ from doorsight.capture.sources import open_source
 from doorsight.doorway import Doorway
 from doorsight.errors import DoorsightError
 from doorsight.events import Event
+from doorsight.files import is_same_file
 from doorsight.gallery import Gallery
 from doorsight.health import HealthMeter
 from doorsight.notify import Notifier
@@ -35,6 +36,9 @@ def run(settings: Settings) -> None:
         raise DoorsightError("no gallery is set; make one with `doorsight build`, and name it with --gallery")
     if sys.stdout is None:
         raise DoorsightError("standard output is closed; send it to a file or to /dev/null")
+    for role, path in (("source", settings.source), ("gallery", settings.gallery)):
+        if settings.annotate and is_same_file(Path(settings.annotate), Path(path)):
+            raise DoorsightError(f"annotate names the {role}, which would be overwritten; give it another file")
     with ExitStack() as stack:
         daemon = Daemon(settings, stack)
         for number in (signal.SIGTERM, signal.SIGINT):

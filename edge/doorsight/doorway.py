@@ -8,14 +8,15 @@ import cv2
 import numpy as np
 
 from doorsight.announcer import Announcer
-from doorsight.arrays import Image
+from doorsight.arrays import Array, Image
 from doorsight.errors import DoorsightError
 from doorsight.events import Event
 from doorsight.gallery import Gallery
 from doorsight.network import Network
+from doorsight.recognition.continuity import Continuity, continuity
 from doorsight.recognition.matcher import Matcher
-from doorsight.recognition.views import LEAST_QUALITY, View, ViewSet
-from doorsight.settings import Settings
+from doorsight.recognition.views import View
+from doorsight.settings import Settings, checked_settings
 from doorsight.trail import Trail
 from doorsight.vision.engine import Engine
 from doorsight.vision.restoration import view_cues
@@ -25,7 +26,6 @@ from doorsight.vision.tracker import Track
 
 LEAST_SIGHTINGS, LEAST_DURATION_S = 3, 0.45
 """Anything less is a flicker. A name may come sooner than `LEAST_DURATION_S`, since the match vouches for the face."""
-COMPARABLE_QUALITY = LEAST_QUALITY + 0.1
 
 
 class Doorway:
@@ -37,7 +37,7 @@ class Doorway:
     def __init__(
         self, gallery: Gallery, settings: Settings | None = None, on_visit_end: Callable[[Trail], None] | None = None
     ) -> None:
-        self._settings = settings or Settings()
+        self._settings = checked_settings(settings or Settings())
         self._on_visit_end = on_visit_end
         self.dropped: Counter[str] = Counter()
         """How many faces came to no name or `stranger`, by reason."""
@@ -57,12 +57,16 @@ class Doorway:
         events = self.flush() if frame.shape != self._shape else []
         self._shape = frame.shape
         named = [track for track, trail in self._trails.items() if trail.visit.person and not trail.last_sure]
-        scan = self._scanner.scan(frame, time_s, settled=() if self._settings.frames else named)
+        scan = self._scanner.scan(frame, time_s, settled=named)
         for track, moved in scan.ended.items():
             events += self._close(track, moved)
         # Nearest first, so that a face is named before its reflection is.
         for track, sighting in sorted(scan.seen.items(), key=lambda item: -item[1].box.size):
             events += self._observe(track, sighting)
+        # Faces that need no look still get their label, in a way that cannot change what is decided.
+        for track in named if self._settings.frames else ():
+            if track not in scan.seen and (glimpse := self._scanner.glimpse(frame, track, time_s)):
+                events.append(self._label(self._trails[track], glimpse, self._frame_features(glimpse)))
         return events
 
     def flush(self) -> list[Event]:
@@ -90,7 +94,7 @@ class Doorway:
     def _observe(self, track: Track, sighting: Sighting) -> list[Event]:
         trail = self._trails.get(track) or self._trails.setdefault(track, Trail(sighting, self._people))
         quality = self._matcher.background.quality(view_cues([*trail.recent, sighting])) * sighting.wholeness
-        features = self._frame_whitening(self._engine.frame_features(sighting.thumbnail))
+        features = self._frame_features(sighting)
         trail.add(sighting, quality, features)
         if track.sightings < LEAST_SIGHTINGS or not self._scanner.has_moved(track):
             return []
@@ -100,18 +104,23 @@ class Doorway:
         wanted = wanted and visit.person is None and trail.shows_something_new()
         if wanted or trail.needs_check(quality):
             view, portrait = self._look(trail, trail.recent, quality)
-            if self._is_somebody_else(trail, view):
-                events += self._split(track, trail, sighting)
+            if trail.has_jumped(continuity(visit, view, sighting.face.yaw, self._matcher)):
+                self._trails[track] = Trail(sighting, self._people)
+                events += self._end(trail)
                 trail, wanted = self._trails[track], True
                 trail.add(sighting, quality, features)
-            trail.mark_viewed()
-            trail.last_sure = None
             if wanted:
                 self._weigh(trail, view, portrait)
         if self._settings.frames:
-            label = trail.window.add(self._frame_rbf(features[None])[0])
-            events.append(self._announcer.frame(trail.visit, sighting, label, trail.window.stable))
+            events.append(self._label(trail, sighting, features))
         return events + self._judge(trail, over=False)
+
+    def _frame_features(self, sighting: Sighting) -> Array:
+        return self._frame_whitening(self._engine.frame_features(sighting.thumbnail))
+
+    def _label(self, trail: Trail, sighting: Sighting, features: Array) -> Event:
+        label = trail.window.add(self._frame_rbf(features[None])[0])
+        return self._announcer.frame(trail.visit, sighting, label, trail.window.stable)
 
     def _look(self, trail: Trail, sightings: Sequence[Sighting], quality: float) -> tuple[View, Image]:
         portrait = self._engine.portrait(list(sightings))
@@ -120,21 +129,9 @@ class Doorway:
 
     def _weigh(self, trail: Trail, view: View, portrait: Image) -> None:
         trail.keep(view, portrait)
+        trail.visit.views = trail.visit.views.plus(view)
         trail.visit.chooser.took(view.quality, self._time_s)
         trail.visit.match = self._matcher.match(trail.visit.views)
-
-    def _is_somebody_else(self, trail: Trail, view: View) -> bool:
-        views = trail.visit.views
-        if min(views.quality, view.quality) < COMPARABLE_QUALITY:
-            return False
-        return views.likeness(ViewSet([view])) < self._matcher.other_face
-
-    def _split(self, track: Track, trail: Trail, sighting: Sighting) -> list[Event]:
-        """The track has jumped to another person. End the visit where it was last certain, and start theirs."""
-        earlier = trail.recent[-2]
-        trail.visit.box, trail.visit.seen_s = trail.last_sure or (earlier.box, earlier.time_s)
-        self._trails[track] = Trail(sighting, self._people)
-        return self._end(trail)
 
     def _close(self, track: Track, moved: bool) -> list[Event]:
         trail = self._trails.pop(track)
@@ -144,16 +141,19 @@ class Doorway:
             self.dropped["flicker" if brief else "never_moved"] += 1
             return []
         undecided = visit.person is None
+        promising = undecided and visit.is_promising(self._matcher.threshold)
         # A name comes from the first views that will do, but a recording to learn from should have the best.
-        if (undecided or self._on_visit_end) and visit.chooser.wants_last(
-            quality, undecided and visit.is_promising(self._matcher.threshold)
-        ):
+        if (undecided or self._on_visit_end) and visit.chooser.wants_last(quality, promising):
             view, portrait = self._look(trail, sightings, quality)
-            if not self._is_somebody_else(trail, view):
+            finding = continuity(visit, view, sightings[-1].face.yaw, self._matcher)
+            if undecided and finding is not Continuity.OTHER:
                 self._weigh(trail, view, portrait)
+            elif finding is Continuity.SAME:
+                trail.keep(view, portrait)
         return self._end(trail)
 
     def _end(self, trail: Trail) -> list[Event]:
+        trail.disown_suspect_end()
         events = self._judge(trail, over=True) + self._announcer.end(trail.visit, self._time_s)
         if self._on_visit_end and trail.visit.announced:
             self._on_visit_end(trail)

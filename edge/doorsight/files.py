@@ -16,3 +16,11 @@ def write_atomically(path: Path, data: bytes) -> None:
         Path(partial).replace(path)
     finally:
         Path(partial).unlink(missing_ok=True)
+
+
+def is_same_file(one: Path, other: Path) -> bool:
+    """By any link or spelling, and whether or not it exists yet."""
+    try:
+        return one.samefile(other)
+    except (OSError, ValueError):
+        return one.absolute() == other.absolute()

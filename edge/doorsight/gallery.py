@@ -69,6 +69,11 @@ class Gallery:
             raise DoorsightError(f"the gallery {path} is malformed ({error}); build it again") from error
 
 
+def could_be_gallery(path: Path) -> bool:
+    with path.open("rb") as file:
+        return MAGIC.startswith(file.read(len(MAGIC)))
+
+
 def stored_checksum(path: str | PathLike[str]) -> str:
     """What tells one gallery from another, read from its header alone."""
     with Path(path).open("rb") as file:

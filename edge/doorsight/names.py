@@ -8,8 +8,8 @@ from anyascii import anyascii
 
 
 def normalised(name: str) -> str:
-    """macOS stores `ë` as two code points and others as one. It is the same name."""
-    return unicodedata.normalize("NFC", name)
+    """macOS stores `ë` as two code points and others as one. It is the same name, as it is with a stray space."""
+    return unicodedata.normalize("NFC", name).strip() or name
 
 
 def person_id(name: str) -> str:

@@ -15,6 +15,7 @@ from doorsight.errors import DoorsightError
 
 ENVIRONMENT_PREFIX = "DOORSIGHT_"
 READ_BY_THE_TOOLS = {"models", "cache", "config"}
+PATHS = {"gallery", "source", "annotate", "visits_dir", "mqtt_password_file", "mqtt_ca", "mqtt_cert", "mqtt_key"}
 WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)
 SMALLEST_REGION = 0.05
 
@@ -70,7 +71,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     ] = ""
     visits_max_mb: Annotated[float, Meta(ge=1, le=1e5, description="The most that `visits_dir` may hold.")] = 200
     visits_max_days: Annotated[float, Meta(gt=0, le=3650, description="Older recorded visits are deleted.")] = 14
-    log_level: Annotated[Literal["debug", "info", "warning"], Meta(description="How much to log.")] = "info"
+    log_level: Annotated[
+        Literal["debug", "info", "warning"], Meta(description="How much to log: debug, info or warning.")
+    ] = "info"
+
+
+_DEFAULTS = Settings()
 
 
 def describe_settings() -> dict[str, tuple[Any, str]]:
@@ -91,6 +97,14 @@ def load_settings(
         if value is not None:
             values[key] = _checked(key, value, f"option --{key.replace('_', '-')}")
     return Settings(**values)
+
+
+def checked_settings(settings: Settings) -> Settings:
+    """For settings that a program has made itself."""
+    changed = {
+        key: value for key, value in msgspec.structs.asdict(settings).items() if value != getattr(_DEFAULTS, key)
+    }
+    return Settings(**{key: _checked(key, value, f"the setting {key}") for key, value in changed.items()})
 
 
 def without_secrets(text: str) -> str:
@@ -121,6 +135,10 @@ def _checked(key: str, value: object, origin: str) -> Any:
         raise DoorsightError(f"{origin} is not a setting; {remedy}")
     if key == "source" and type(value) is int:
         value = str(value)
+    if key == "log_level" and isinstance(value, str):
+        value = value.lower()
+    if key in PATHS and isinstance(value, str | os.PathLike):
+        value = os.path.expanduser(value)  # noqa: PTH111 (Path would also collapse a URL's slashes)
     if key == "region" and isinstance(value, str):
         value = value.strip("[] ").replace(",", " ").split()
     try:
@@ -128,5 +146,6 @@ def _checked(key: str, value: object, origin: str) -> Any:
         if key == "region" and min(converted[2] - converted[0], converted[3] - converted[1]) < SMALLEST_REGION:
             raise msgspec.ValidationError(f"right and bottom must exceed left and top by {SMALLEST_REGION} or more")
     except msgspec.ValidationError as error:
-        raise DoorsightError(f"{origin} has a bad value: {error}. {describe_settings()[key][1]}") from error
+        cause = "it has a character that is not allowed, or is too long" if "regex" in str(error) else error
+        raise DoorsightError(f"{origin} has a bad value: {cause}. {describe_settings()[key][1]}") from error
     return converted

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from doorsight.arrays import Array, Image
 from doorsight.events import Reason
 from doorsight.gallery import Person
-from doorsight.recognition.views import FAIR_QUALITY, GOOD_QUALITY, View
+from doorsight.recognition.continuity import Continuity
+from doorsight.recognition.views import FAIR_QUALITY, GOOD_QUALITY, View, ViewSet
 from doorsight.recognition.visit import Visit
 from doorsight.recognition.window import Gate, TimeWindow
 from doorsight.vision.faces import Box
@@ -15,8 +16,9 @@ from doorsight.vision.restoration import FUSED_SIGHTINGS
 from doorsight.vision.sighting import Sighting
 
 WINDOW_FRAMES = 5
-GAP_S, JUMP_LIKENESS, REDUNDANT_LIKENESS = 0.45, 0.2, 0.92
-CHECK_PAUSE_S = 0.5
+GAP_S, JUMP_SHARE, REDUNDANT_LIKENESS = 0.45, 0.6, 0.92
+CHECK_PAUSE_S, SUSPICIONS_TO_SPLIT = 0.5, 2
+KEPT_LIKENESS = 0.3
 CLEAR_SCORE, CLEAR_SHARE = 0.7, 0.9
 
 
@@ -24,7 +26,7 @@ class Trail:
     def __init__(self, first: Sighting, people: Sequence[Person]) -> None:
         self.people = people
         """Whom the indices in the visit's labels and scores stand for."""
-        self.visit = Visit(first.time_s, first.time_s, first.box)
+        self.visit = Visit(first.time_s, first.time_s, first.time_s, first.box)
         self.recent: deque[Sighting] = deque(maxlen=FUSED_SIGHTINGS)
         self.best: tuple[float, list[Sighting]] = (0, [first])
         """The highest quality so far, and the sightings that led up to it."""
@@ -32,6 +34,7 @@ class Trail:
         self.portraits: dict[View, Image] = {}
         self.last_sure: tuple[Box, float] | None = None
         """Set while the track may have jumped to somebody else: where and when it was before that."""
+        self._suspicions, self._usual_likeness = 0, 0.5
         self._features: Array | None = None
         self._viewed_features: Array | None = None
         self._viewed_s = -math.inf
@@ -39,14 +42,18 @@ class Trail:
     def add(self, sighting: Sighting, quality: float, features: Array) -> None:
         """`features` are the whitened Gabor or DoG features of the sighting."""
         if self._features is not None:
-            jumped = quality >= FAIR_QUALITY and features @ self._features < JUMP_LIKENESS
+            likeness = float(features @ self._features)
+            jumped = quality >= FAIR_QUALITY and likeness < JUMP_SHARE * self._usual_likeness
+            self._usual_likeness += 0.4 * (likeness - self._usual_likeness)
             if jumped or sighting.time_s - self.recent[-1].time_s > GAP_S:
                 self.last_sure = self.last_sure or (self.visit.box, self.visit.seen_s)
+                self.recent.clear()  # no portrait may blend the faces before and after
         self._features = features
         self.recent.append(sighting)
         # The last detections of someone who leaves are scraps of a head, with boxes that say little of the face.
         if sighting.face.score >= CLEAR_SCORE and sighting.in_frame > CLEAR_SHARE:
-            self.visit.see(sighting.box, sighting.time_s, quality)
+            self.visit.box, self.visit.seen_s = sighting.box, sighting.time_s
+        self.visit.note(sighting.time_s, quality)
         if quality > self.best[0]:
             self.best = quality, list(self.recent)
 
@@ -59,14 +66,28 @@ class Trail:
             return True
         return bool(self._features @ self._viewed_features < REDUNDANT_LIKENESS)
 
-    def mark_viewed(self) -> None:
+    def has_jumped(self, finding: Continuity) -> bool:
+        """Take in what a new view showed, and say whether the track is now on somebody else."""
         self._viewed_features, self._viewed_s = self._features, self.recent[-1].time_s
+        if finding is Continuity.SAME:
+            self.last_sure, self._suspicions = None, 0
+        elif finding is not Continuity.UNCLEAR:
+            before = list(self.recent)[-2:][0]
+            self.last_sure = self.last_sure or (before.box, before.time_s)
+            self._suspicions += 1 if finding is Continuity.SUSPECT else SUSPICIONS_TO_SPLIT
+        return self._suspicions >= SUSPICIONS_TO_SPLIT
+
+    def disown_suspect_end(self) -> None:
+        if self._suspicions and self.last_sure:
+            self.visit.box, self.visit.seen_s = self.last_sure
+            self.visit.tracked_s = self.visit.seen_s
 
     def keep(self, view: View, portrait: Image) -> None:
-        """Add a view to the visit's set, and hold on to the portraits of that set alone."""
-        self.visit.views = self.visit.views.plus(view)
+        """Hold on to the best portraits, but for any that may be of another person than the very best is."""
         portraits = self.portraits | {view: portrait}
-        self.portraits = {kept: portraits[kept] for kept in self.visit.views.views}
+        best, *rest = ViewSet(list(portraits)).views
+        alike = [other for other in rest if other.features @ best.features >= KEPT_LIKENESS]
+        self.portraits = {kept: portraits[kept] for kept in (best, *alike)}
 
     def shortcoming(self) -> Reason:
         """Why the best view was not enough."""

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from doorsight.errors import DoorsightError
+from doorsight.gallery import could_be_gallery
 from doorsight.vision.kinds import EngineName, FrameFeatures
 from doorsight_tools import pretrained
 from doorsight_tools.enrolment.folder import STRANGERS, read_people_folder
@@ -15,6 +16,8 @@ from doorsight_tools.terminal import print_table, with_progress
 def build(people: Path, output: Path, engine: EngineName, features: FrameFeatures, models: Path | None) -> Household:
     if output.is_dir() or not output.parent.is_dir():
         raise DoorsightError(f"cannot write {output}; give -o a file's name in a folder that exists")
+    if output.is_file() and output.suffix != ".gallery" and not could_be_gallery(output):
+        raise DoorsightError(f"{output} is not a gallery, and would be overwritten; give -o another name")
     folder = read_people_folder(people)
     household = read_household(folder, pretrained.engine_parts(engine, features, models), with_progress)
     household.gallery().save(output)

@@ -16,9 +16,16 @@ log = logging.getLogger(__name__)
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
 
+def name_for_opencv(path: Path) -> str:
+    """Absolute, so that FFmpeg cannot take a name with a colon for a protocol."""
+    try:
+        return str(path.absolute()).encode().decode()
+    except UnicodeEncodeError as error:  # OpenCV would crash
+        raise DoorsightError(f"the name of {str(path)!a} is not UTF-8; rename it") from error
+
+
 def open_video(path: Path) -> cv2.VideoCapture:
-    # An absolute path, so that FFmpeg cannot take a name with a colon for a protocol.
-    video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+    video = cv2.VideoCapture(name_for_opencv(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
     return video
 

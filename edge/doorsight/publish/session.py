@@ -76,7 +76,7 @@ class Session:
         except ssl.SSLError as error:
             raise self._tls_failure(error.reason) from error
         except OSError as error:
-            remedy = "check that it runs, and the address in mqtt"
+            remedy = "check that it runs, and the address in mqtt" + " (is it mqtt://, without TLS?)" * bool(broker.tls)
             raise BrokerError(f"cannot reach the broker {broker} ({error.strerror or error}); {remedy}") from error
 
     @classmethod

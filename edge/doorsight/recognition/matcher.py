@@ -66,9 +66,8 @@ class Matcher:
         self.threshold = self.background.calibration.threshold(false_name_rate, self._residents)
         self._least_odds = LEAST_EVIDENCE / false_name_rate / self._residents
         # A turn of the head, which the statistics lack, takes Gabor and DoG features as far as another face does.
-        hybrid = gallery.engine.name == "hybrid"
-        self.other_face = self.background.calibration.other_face if hybrid else -0.05
-        self._least_stranger_bar = 0.8 if hybrid else 0.95
+        self.sees_past_pose = gallery.engine.name == "hybrid"
+        self._least_stranger_bar = 0.8 if self.sees_past_pose else 0.95
         self._bars: dict[float, float] = {}
         # Faces are as much more alike at this door as the people of the gallery are.
         inflation = max(self._roster.kinship - USUAL_SCORE, 0) / math.sqrt(self._roster.models.means.shape[1])

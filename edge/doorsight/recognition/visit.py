@@ -22,8 +22,10 @@ PROMISING_SCORE_GAP = 1.3
 @dataclass(eq=False)
 class Visit:
     first_s: float
+    tracked_s: float
     seen_s: float
     box: Box
+    """With `seen_s`, the last sighting of the whole face. It may have been tracked in part since."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     views: ViewSet = field(default_factory=ViewSet)
     chooser: ViewChooser = field(default_factory=ViewChooser)
@@ -36,8 +38,8 @@ class Visit:
     """False with a verdict means a reflection, or someone who was here a moment ago."""
     _had_narrow_chance: bool = False
 
-    def see(self, box: Box, time_s: float, quality: float) -> None:
-        self.box, self.seen_s = box, time_s
+    def note(self, time_s: float, quality: float) -> None:
+        self.tracked_s = time_s
         if quality >= GOOD_QUALITY:
             self.good_since_s = min(self.good_since_s, time_s)
 
@@ -50,7 +52,7 @@ class Visit:
 
     def name_due(self, over: bool) -> int | None:
         """The resident to name now. A narrow match gets one chance: when the views settle, or else at the end."""
-        narrow_will_do = not self._had_narrow_chance and (over or self.chooser.has_settled(self.seen_s))
+        narrow_will_do = not self._had_narrow_chance and (over or self.chooser.has_settled(self.tracked_s))
         self._had_narrow_chance |= narrow_will_do
         return self.match.named if self.match and (self.match.clear or narrow_will_do) else None
 
@@ -58,7 +60,7 @@ class Visit:
         """While the visit lasts a better view may come, so the word waits for a spell of good ones."""
         if over:
             return self.views.quality >= STRANGER_QUALITY and match.stranger_probability >= match.stranger_bar
-        in_good_view = self.views.quality >= GOOD_QUALITY - 0.05 and self.seen_s - self.good_since_s >= GOOD_VIEW_S
+        in_good_view = self.views.quality >= GOOD_QUALITY - 0.05 and self.tracked_s - self.good_since_s >= GOOD_VIEW_S
         return in_good_view and match.stranger_probability >= max(EARLY_STRANGER_PROBABILITY, match.stranger_bar)
 
     def doubts(self, others: Iterable["Visit"], same_face: float) -> dict[Person, float]:
@@ -67,7 +69,7 @@ class Visit:
         for other in others:
             if other.person and other.views and self.views.quality >= STRANGER_QUALITY:
                 likeness = self.views.likeness(other.views) / same_face
-                together = min(self.seen_s, other.seen_s) > max(self.first_s, other.first_s)
+                together = min(self.tracked_s, other.tracked_s) > max(self.first_s, other.first_s)
                 if together and likeness < 0.8 and self.views.quality >= FAIR_QUALITY:
                     factors[other.person] = 0.0
                 elif likeness < 0.5:

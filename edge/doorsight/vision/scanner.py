@@ -44,7 +44,7 @@ class Scanner:
 
     def scan(self, frame: Image, time_s: float, settled: Collection[Track] = ()) -> Scan:
         """`settled` tracks need no more pictures, only to be kept apart from the others."""
-        ended = self._end([track for track in self._tracks if track.is_lost(time_s)])
+        ended = self._end([track for track in self._tracks if track.is_lost(time_s, self._is_missing(track))])
         detections = self._detect(frame, time_s, settled)
         checked = [(face, self._scenery.check(frame, face.box, time_s)) for face in detections]
         faces = [(face, fixture) for face, fixture in checked if fixture is not Change.STILL]
@@ -71,6 +71,13 @@ class Scanner:
             del seen[track]
         return Scan(seen, ended | self._end(fixtures))
 
+    def glimpse(self, frame: Image, track: Track, time_s: float) -> Sighting | None:
+        """A sighting of a track that this frame's scan passed over. It changes nothing."""
+        if track not in self._tracks or self._is_missing(track):
+            return None
+        faces = self._detector.follow(frame, expected := track.expected(time_s))
+        return next((Sighting.cut(frame, face, time_s) for face in faces if face.box.overlap(expected) > 0.3), None)
+
     def _detect(self, frame: Image, time_s: float, settled: Collection[Track]) -> list[Face]:
         due = [track for track in self._tracks if self._is_due(track, time_s, track in settled)]
         self._followed_s |= dict.fromkeys(due, time_s)
@@ -93,7 +100,7 @@ class Scanner:
         return approached and still_s > EARLY_SCENERY_S and self._unmoved[track].unlike_since_s is None
 
     def _is_missing(self, track: Track) -> bool:
-        return self._followed_s.get(track, 0) > track.detected_s
+        return self._followed_s.get(track, -math.inf) > track.detected_s
 
     def _is_due(self, track: Track, time_s: float, settled: bool) -> bool:
         waited_s = time_s - self._followed_s.get(track, -math.inf)

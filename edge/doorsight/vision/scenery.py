@@ -69,15 +69,21 @@ class Anchor:
         return edges
 
     def _camera_shook(self, frame: Image, shift: Array) -> bool:
-        """Whether most ninths of the whole scene made the same move."""
+        """Whether the parts of the scene away from this head and its body made the same move."""
+        height, width = frame.shape[0] / 4, frame.shape[1] / 4
+        person = Box(self.box.x - self.box.width, self.box.y - self.box.height / 2, 3 * self.box.width, math.inf)
+        tiles = [Box(x * width, y * height, width, height) for y in range(4) for x in range(4)]
+        away = np.array([tile.share_inside(person) < 0.05 for tile in tiles]).reshape(4, 4)
         now = _overview(frame)
         dx, dy = shift * now.shape[1] / frame.shape[1]
         moved = crops.warp(self._scene, np.array([[1, 0, dx], [0, 1, dy]]), (now.shape[1], now.shape[0]))
         if_still, if_moved = (
-            cv2.resize(cv2.absdiff(now, then).astype(np.float32) ** 2, (3, 3), interpolation=cv2.INTER_AREA)
+            cv2.resize(cv2.absdiff(now, then).astype(np.float32) ** 2, (4, 4), interpolation=cv2.INTER_AREA)[away]
             for then in (self._scene, moved)
         )
-        return bool((if_moved < 0.8 * if_still).sum() >= 6 and not (if_still < 0.8 * if_moved).any())
+        return bool(
+            (if_moved < 0.8 * if_still).sum() >= max(3, away.sum() / 2) and not (if_still < 0.8 * if_moved).any()
+        )
 
 
 class Scenery:

@@ -46,9 +46,10 @@ class Track:
             growth / min(0.45 + 0.3 * gap, 0.7 if self.seen_s == self.detected_s else 1),
         )
 
-    def is_lost(self, time_s: float) -> bool:
+    def is_lost(self, time_s: float, missed: bool) -> bool:
+        """On a slow device a second can pass between frames, so a track must also have been looked for and `missed`."""
         gone_s = time_s - self.seen_s
-        return gone_s > HIDDEN_LOST_AFTER_S or (gone_s > LOST_AFTER_S and time_s - self.hidden_s > 0.6)
+        return gone_s > HIDDEN_LOST_AFTER_S or (missed and gone_s > LOST_AFTER_S and time_s - self.hidden_s > 0.6)
 
     def is_near(self, other: "Track") -> bool:
         return other is not self and self.box.distance(other.box) < self.box.size + other.box.size

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from doorsight.errors import DoorsightError
+from doorsight.files import is_same_file
 from doorsight.vision.kinds import EngineName, FrameFeatures
 from doorsight_tools.commands import options
 
@@ -31,6 +33,8 @@ def build(
     """
     from doorsight_tools import building
 
+    if report and (is_same_file(report, output) or report.suffix.lower() not in (".html", ".htm")):
+        raise DoorsightError(f"the contact sheet cannot go to {report}; give --report an .html file of its own")
     household = building.build(people_dir, output, engine, features, models)
     building.print_summary(household, output)
     if report:

@@ -62,7 +62,14 @@ def enrol(name: str, source: str, people: Path, gallery: Path | None, seconds: f
 
 @click.command()
 @click.argument("host")
-@click.option("-o", "--output", type=options.PATH, default=VISITS, show_default=True, help="The folder to add them to.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=VISITS,
+    show_default=True,
+    help="The folder to add them to.",
+)
 @reaches_a_host
 def pull(host: "Host", output: Path) -> None:
     """Fetch the visits that HOST has recorded, over ssh."""

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from doorsight.arrays import Image
+from doorsight.capture.recorded import name_for_opencv
 from doorsight.events import Event
 from doorsight.vision.faces import Box
 from doorsight_tools.demo.orl import orl_photographs
@@ -92,7 +93,7 @@ def film(passages: Sequence[Passage]) -> Iterator[Image]:
 
 
 def write_clip(frames: Iterator[Image], path: Path) -> None:
-    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), FPS, (WIDTH, HEIGHT))
+    video = cv2.VideoWriter(name_for_opencv(path), cv2.VideoWriter.fourcc(*"mp4v"), FPS, (WIDTH, HEIGHT))
     for frame in frames:
         video.write(frame)
     video.release()

@@ -66,7 +66,8 @@ def _check_gallery(settings: Settings) -> tuple[Finding, Detector]:
     status = path.stat()
     if path.parent.owner() == "doorsight" != path.owner() and not status.st_mode & 0o004:
         raise DoorsightError(f"the service cannot read {path}; run: sudo chown doorsight: {path}")
-    text = f"{len(gallery.people)} people, {gallery.engine.name} engine, built {gallery.built_at}"
+    noun = "person" if len(gallery.people) == 1 else "people"
+    text = f"{len(gallery.people)} {noun}, {gallery.engine.name} engine, built {gallery.built_at}"
     return Finding("gallery", "ok", text), Engine(gallery.engine).detector
 
 

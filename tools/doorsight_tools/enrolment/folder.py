@@ -35,6 +35,9 @@ def read_people_folder(root: Path) -> PeopleFolder:
             f"cannot read {error.filename}: {error.strerror}; check the path and its permissions"
         ) from error
     names = sorted(files.keys() - {STRANGERS})
+    if not names and any(entry.is_file() for entry in entries):
+        remedy = "if they show one person, build the folder above it; or else move each person's into a folder"
+        raise DoorsightError(f"{root} holds nobody, only loose files; {remedy}")
     if not names:
         raise DoorsightError(f"{root} holds nobody; put each person's photographs in a folder, such as {root / 'Anna'}")
     if len(names) > MOST_PEOPLE:
@@ -68,7 +71,13 @@ def folder_for(root: Path, name: str) -> Path:
     unfit = not name.isprintable() or any(mark in name for mark in "/\\") or len(name.encode()) > 200
     if not name or unfit or _is_clutter(Path(name)) or name[0] == ".":
         raise DoorsightError(f"{name!r} cannot be a folder's name; use 1 to 200 bytes, with no slash or leading dot")
-    return next(iter(folders_of(root, name) if root.is_dir() else []), root / name)
+    return next(iter(folders_of(root, known_spelling(root, name)) if root.is_dir() else []), root / name)
+
+
+def known_spelling(root: Path, name: str) -> str:
+    """`anna`, typed in a hurry, is no second person beside `Anna`."""
+    name, known = normalised(name), [name_of(entry) for entry in _entries(root) if entry.is_dir()]
+    return name if name in known else {each.casefold(): each for each in [*known, STRANGERS]}.get(name.casefold(), name)
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -15,6 +15,7 @@ from doorsight_tools.enrolment import audit
 from doorsight_tools.enrolment.cache import FindingsCache, content_key
 from doorsight_tools.enrolment.finding import examine
 from doorsight_tools.enrolment.folder import STRANGERS, PeopleFolder
+from doorsight_tools.enrolment.media import is_video
 from doorsight_tools.enrolment.selection import Entry, album_of, choose_faces
 from doorsight_tools.training.assemble import assemble
 from doorsight_tools.training.people import Album
@@ -81,7 +82,9 @@ def _examine_all(folder: PeopleFolder, parts: EngineParts, progress: Progress) -
         if findings is None:
             if not hasattr(local, "engine"):  # OpenCV's cascades cannot be shared between threads
                 local.engine = Engine(parts)
-            cache.put(key, findings := examine(path, local.engine))
+            findings = examine(path, local.engine)
+            if findings.candidates or not is_video(path):  # a video may have failed for its name alone
+                cache.put(key, findings)
         return Entry(path, key, findings.candidates, reason=findings.problem)
 
     paths = [path for files in folder.files.values() for path in files]

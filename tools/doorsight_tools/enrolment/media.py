@@ -61,7 +61,10 @@ def read_photo(path: Path) -> Image:
 
 
 def _moments(path: Path) -> Iterator[Image]:
-    video = open_video(path)
+    try:
+        video = open_video(path)
+    except DoorsightError as error:
+        raise UnusableFileError("its name is not UTF-8; rename it") from error
     try:
         if not video.grab():
             raise UnusableFileError("damaged, or not a video; copy it again")

@@ -9,6 +9,7 @@ import numpy as np
 
 from doorsight.arrays import Array, unit
 from doorsight.recognition.background import Background
+from doorsight.recognition.views import GOOD_QUALITY
 from doorsight_tools.enrolment.finding import PORTRAIT_SUFFIX, Candidate
 from doorsight_tools.training.people import Album
 from doorsight_tools.training.rbf import spread_out
@@ -59,30 +60,35 @@ def whitened(candidates: Sequence[Candidate], background: Background) -> Array:
 def choose_faces(entries: Sequence[Entry], background: Background, telling: bool) -> None:
     """Fill in `used` or `reason`. `telling` features (SFace's) can show from one picture that it is somebody else."""
     entries = [entry for entry in entries if entry.candidates and not entry.reason]
-    for entry in entries:
-        entry.used = entry.candidates[:1] if entry.vouched_for else []
-    if doubtful := [entry for entry in entries if not entry.vouched_for]:
-        _find_the_person(doubtful, background, telling)
+    if entries:
+        _find_the_person(entries, background, telling)
     if used := [entry for entry in entries if entry.used]:
         _thin_out(used, background)
 
 
 def _find_the_person(entries: Sequence[Entry], background: Background, telling: bool) -> None:
     faces = _Faces(entries, background)
-    seed = faces.seed()
-    if seed is None:
+    vouched = [index for index, file in enumerate(faces.files.tolist()) if entries[file].vouched_for]
+    seed = faces.seed(vouched)
+    chosen = [] if seed is None else faces.grown_from([seed], telling, barred=vouched)
+    # Somebody has looked at the door's views. Only more photographs than there are visits can outweigh them.
+    if len({entries[faces.files[index]].path.parent for index in vouched}) >= max(1, len(set(faces.files[chosen]))):
+        chosen = faces.grown_from(vouched, telling)
+    elif seed is None:
         for entry in entries:
             entry.leave_out("several faces, and nothing to tell which is meant; add a photograph of them alone")
         return
-    chosen = faces.grown_from(seed, telling)
-    for number, entry in enumerate(entries):
-        entry.used = [faces.candidates[index] for index in chosen if faces.files[index] == number]
+    chosen = sorted({*chosen, *vouched})
+    witnesses = len(set(faces.files[chosen]))
+    for index in chosen:
+        entries[faces.files[index]].used.append(faces.candidates[index])
+    for entry in entries:
         if len(entry.used) > VIEWS_PER_VIDEO:
             entry.used = [entry.used[i] for i in sorted(spread_out(whitened(entry.used, background), VIEWS_PER_VIDEO))]
         if entry.used and any(candidate.place for candidate in entry.candidates):
             entry.remark = "several faces; used the one that agrees with the other pictures, or stands out"
         if not entry.used:
-            entry.reason = _why_not(entry, witnesses=len(set(faces.files[chosen])))
+            entry.reason = _why_not(entry, witnesses)
 
 
 def _why_not(entry: Entry, witnesses: int) -> str:
@@ -96,22 +102,21 @@ def _why_not(entry: Entry, witnesses: int) -> str:
 def _thin_out(entries: Sequence[Entry], background: Background) -> None:
     used = [(entry, candidate) for entry in entries for candidate in entry.used]
     features = whitened([candidate for _, candidate in used], background)
-    varied = sorted(spread_out(features, VIEWS_PER_PERSON))
     kept: list[int] = []
-    for index in varied:
-        twins = [other for other in kept if features[other] @ features[index] >= DUPLICATE_LIKENESS]
-        if not twins:
+    for index in sorted(spread_out(features, VIEWS_PER_PERSON)):
+        if (features[kept] @ features[index] < DUPLICATE_LIKENESS).all():
             kept.append(index)
     for entry in entries:
-        own = [index for index, (owner, _) in enumerate(used) if owner is entry]
-        entry.used = [used[index][1] for index in own if index in kept]
-        if not entry.used:
-            likeness = features[kept] @ features[own[0]]
-            nearest = used[kept[int(likeness.argmax())]][0].path.name
-            duplicate = likeness.max() >= DUPLICATE_LIKENESS
-            entry.reason = (
-                f"duplicate of {nearest}" if duplicate else f"not needed: {len(kept)} more varied views are used"
-            )
+        entry.used = []
+    for index in kept:
+        used[index][0].used.append(used[index][1])
+    for (entry, _), likeness in zip(used, features @ features[kept].T, strict=True):
+        if entry.used:
+            continue
+        if likeness.max() >= DUPLICATE_LIKENESS:
+            entry.reason = f"duplicate of {used[kept[int(likeness.argmax())]][0].path.name}"
+        else:
+            entry.reason = f"not needed: {len(kept)} more varied views are used"
 
 
 class _Faces:
@@ -133,9 +138,12 @@ class _Faces:
             ]
         )
 
-    def seed(self) -> int | None:
+    def seed(self, barred: list[int]) -> int | None:
         """The face that most files show, or None if another face of the same picture has as good a claim."""
-        tried = np.argsort(~self.stands_out, kind="stable")[:SEEDS]
+        tried = np.argsort(~self.stands_out, kind="stable")
+        tried = tried[~np.isin(tried, barred)][:SEEDS]
+        if not len(tried):
+            return None
         agreement = np.clip((self.features[tried] @ self.features.T - 0.1) / 0.3, 0, 1)
         shown = np.maximum.reduceat(agreement * np.where(self.stands_out, 1, 0.6), self._file_starts, axis=1).sum(1)
         claims = shown + 0.2 * agreement.mean(1) + 0.05 * self.qualities[tried]
@@ -143,15 +151,17 @@ class _Faces:
         rivals = (self.pictures[tried] == self.pictures[tried[best]]) & (claims > claims[best] - 0.3)
         return int(tried[best]) if rivals.sum() == 1 or self.stands_out[tried[best]] else None
 
-    def grown_from(self, seed: int, telling: bool) -> list[int]:
+    def grown_from(self, seeds: list[int], telling: bool, barred: Sequence[int] = ()) -> list[int]:
         """Take in faces that agree with those already in, one for each picture, until none is left."""
-        chosen = [seed]
+        chosen, allowed = list(seeds), ~np.isin(np.arange(len(self.features)), barred)
         bars = SFACE_BAR * np.maximum(self.qualities, 0.6) if telling else np.full(len(self.features), LINK_LIKENESS)
-        links = self._steady @ self.features[seed]
+        links = (self._steady @ self.features[seeds].T).max(1)
         while True:
             likeness = self._steady @ unit(self.qualities[chosen] @ self.features[chosen])
-            margins = np.maximum(likeness - bars, links - LINK_LIKENESS)
-            newcomers = self._best_of_each_picture(np.where(margins >= 0, likeness, -np.inf), chosen)
+            margins = np.maximum(
+                likeness - bars * min(1, self.qualities[chosen].max() / GOOD_QUALITY), links - LINK_LIKENESS
+            )
+            newcomers = self._best_of_each_picture(np.where(allowed & (margins >= 0), likeness, -np.inf), chosen)
             if not newcomers:
                 break
             chosen += newcomers
@@ -160,7 +170,7 @@ class _Faces:
             # Gabor features of other days often agree no better than a stranger's. They count against a picture
             # only when nearly all the others were taken alike.
             alike = len(set(self.files[chosen])) >= max(3, 0.75 * len(self._file_starts))
-            plausible = self.stands_out & (likeness >= (0.25 if alike else -1))
+            plausible = allowed & self.stands_out & (likeness >= (0.25 if alike else -1))
             chosen += self._best_of_each_picture(np.where(plausible, likeness, -np.inf), chosen)
         return sorted(chosen)
 

@@ -57,7 +57,7 @@ class Judge:
         if match.named is not None:
             outcome = "named" if self._names[match.named] == person else "wrong_name"
         else:
-            visit = Visit(0, 0, Box(0, 0, 1, 1), views=views)
+            visit = Visit(0, 0, 0, Box(0, 0, 1, 1), views=views)
             outcome = "stranger" if visit.is_stranger(match, over=True) else "unsure"
         return Trial(person, outcome, self._names[match.best], match.confidence)
 

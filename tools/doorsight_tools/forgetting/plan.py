@@ -14,7 +14,7 @@ from doorsight.gallery import Gallery
 from doorsight.names import normalised
 from doorsight_tools import pretrained
 from doorsight_tools.enrolment import cache
-from doorsight_tools.enrolment.folder import STRANGERS, folders_of, read_people_folder
+from doorsight_tools.enrolment.folder import STRANGERS, folders_of, known_spelling, read_people_folder
 from doorsight_tools.enrolment.household import read_household
 from doorsight_tools.forgetting.visits import Subject, Traces, erase, find_traces
 from doorsight_tools.remote.host import Host
@@ -50,7 +50,7 @@ class Forgetting:
         # The folder goes last. It says which visits are theirs, so a run that fails half-way can be repeated.
         self.steps = [*self._on_the_host(), *self._in_the_gallery(), *self._in_the_visits(), *self._in_the_folder()]
         if not self.steps:
-            raise DoorsightError(f"found nothing of {name!r}; spell the name as its folder in {places.people} does")
+            raise DoorsightError(f"found nothing of {name!r}; {_spelling_advice(name, places.people)}")
 
     def _on_the_host(self) -> Iterator[Step]:
         if not (host := self._places.host):
@@ -108,8 +108,18 @@ class Forgetting:
             parts = old.engine if old and at_hand else pretrained.engine_parts(*engine, self._models)
             folder = read_people_folder(self._places.people)
             rest = replace(folder, files={name: own for name, own in folder.files.items() if name != self._name})
-            self._rebuilt[engine] = read_household(rest, parts, with_progress).gallery()
+            try:
+                self._rebuilt[engine] = read_household(rest, parts, with_progress).gallery()
+            except DoorsightError as error:
+                raise DoorsightError(
+                    f"{self._name} is not forgotten, since the others cannot be built: {error}"
+                ) from error
         return self._rebuilt[engine] if others else None
+
+
+def _spelling_advice(name: str, people: Path) -> str:
+    known = known_spelling(people, Path(name).name)
+    return f"did you mean {known}?" if folders_of(people, known) else f"spell the name as its folder in {people} does"
 
 
 def _push(host: Host, gallery: Gallery) -> None:

@@ -83,7 +83,11 @@ class Host:
     def _ask(self, arguments: list[str], request: bytes, kind: type[T]) -> Iterator[T]:
         sudo = ["sudo", "-n", "-u", "doorsight"] if self.sudo else []
         words = [*sudo, self.remote_program, "device", arguments[0], "--", *arguments[1:]]
-        command = [*shlex.split(self.ssh), "-T", *PATIENCE, "--", self.name, " ".join(map(_quoted, words))]
+        try:
+            ssh = shlex.split(self.ssh)
+        except ValueError as error:
+            raise DoorsightError(f"--ssh is not a command ({error}); check its quotes") from error
+        command = [*ssh, "-T", *PATIENCE, "--", self.name, " ".join(map(_quoted, words))]
         finished = False
         # Files on both sides of the one pipe, so that neither end can block the other.
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as complaints:

@@ -8,14 +8,13 @@ import numpy as np
 
 from doorsight.errors import DoorsightError
 from doorsight.gallery import Gallery
-from doorsight.names import normalised
 from doorsight.recognition.background import Whitening
 from doorsight.recognition.matcher import Matcher
 from doorsight.recognition.views import ViewSet
 from doorsight.settings import Settings
 from doorsight.vision.kinds import EngineName, FrameFeatures
 from doorsight_tools import building, pretrained
-from doorsight_tools.enrolment.folder import STRANGERS, name_of
+from doorsight_tools.enrolment.folder import STRANGERS, known_spelling, name_of
 from doorsight_tools.review.decisions import FOLDER_PREFIX, Decision, filed_visits, person_folders
 from doorsight_tools.review.grouping import group_visits
 from doorsight_tools.review.visits import LoadedVisit, load_visits
@@ -55,6 +54,10 @@ class Review:
         self._recipe = engine, features, models
         parts = pretrained.engine_parts(*self._recipe)
         visits, self.problems = load_visits(visits_dir, parts)
+        if not visits and not self.problems:
+            self.problems.append(
+                f"{visits_dir} holds no visits; the visits folder comes first, and `doorsight pull` fills it"
+            )
         self.visits = {visit.id: visit for visit in visits}
         self._waiting = self.visits.keys() - filed_visits(people).keys()
         waiting = [visit for visit in visits if visit.id in self._waiting]
@@ -74,9 +77,7 @@ class Review:
         if not ids or not self._waiting.issuperset(ids):
             raise DoorsightError("these visits are not waiting for review; reload the page")
         if name is not None:
-            name, names = normalised(name.strip()), self.names()
-            if name not in names:  # "anna" typed in a hurry is no second person
-                name = {known.casefold(): known for known in [*names, STRANGERS]}.get(name.casefold(), name)
+            name = known_spelling(self.people, name)
         decision = Decision([self.visits[id] for id in dict.fromkeys(ids)], name)
         decision.apply(self.people)
         self.history.append(decision)
@@ -91,6 +92,12 @@ class Review:
         return decision
 
     def rebuild(self) -> Rebuilt:
+        known = Gallery.load(self.output).people if self.output.exists() else ()
+        if lost := sorted({person.name for person in known} - set(self.names())):
+            raise DoorsightError(
+                f"{self.output} also holds {lost[0]}, who has no folder in {self.people} and would be lost;"
+                " review with the folder that it was built from, or run `doorsight build` if that is meant"
+            )
         household = building.build(self.people, self.output, *self._recipe)
         gallery = Gallery.load(self.output)
         matcher = _matcher_of_whitened_views(gallery)

@@ -58,9 +58,9 @@ def cluster_means(patterns: Array, most: int) -> Array:
     return centres
 
 
-def spread_out(patterns: Array, most: int, first: int = 0) -> list[int]:
+def spread_out(patterns: Array, most: int) -> list[int]:
     """The indices of up to `most` patterns, each as far as can be from those before it."""
-    chosen, gaps = [first], squared_distances(patterns, patterns[[first]])[:, 0]
+    chosen, gaps = [0], squared_distances(patterns, patterns[:1])[:, 0]
     while len(chosen) < most and gaps.max() > 1e-5:
         chosen.append(int(gaps.argmax()))
         gaps = np.minimum(gaps, squared_distances(patterns, patterns[chosen[-1:]])[:, 0])
