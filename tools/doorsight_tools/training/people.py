@@ -16,6 +16,7 @@ NIGHT_WEIGHT = 0.3
 OCCASION_QUALITY_RANGE = 0.15
 IMAGINED_STRANGERS = 1500
 ANYONE_AXES = 40
+OCCASIONS_FOR_CONSTANCY, CONSTANCY_WEIGHT, LARGEST_HANDICAP = 3, 1.5, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,22 @@ def fit_roster(albums: Sequence[Album], background: Background) -> Roster:
         means.append(gains.mean(0))
         deviations.append(gains.std(0))
     photographs = np.array([len(album.occasions) for album in albums], np.float32)
-    return Roster(models, np.column_stack(means), np.column_stack(deviations), photographs)
+    handicaps = _handicaps(albums, background)[:, None] * np.column_stack(deviations)
+    return Roster(models, np.column_stack(means) + handicaps, np.column_stack(deviations), photographs)
+
+
+def _handicaps(albums: Sequence[Album], background: Background) -> Array:
+    """Someone who always looks the same scores high, and can spare part of the false-name rate for those who vary."""
+    constancy = np.full(len(albums), np.nan, np.float32)
+    for index, album in enumerate(albums):
+        firsts = [occasion[0].view for occasion in album.occasions if occasion[0].door_quality is None]
+        if len(firsts) >= OCCASIONS_FOR_CONSTANCY:
+            faces = background.whitening(np.array(firsts))
+            constancy[index] = (faces @ faces.T)[np.triu_indices(len(faces), 1)].mean()
+    known = constancy[np.isfinite(constancy)]
+    excess = np.nan_to_num(constancy - (np.median(known) if len(known) else 0))
+    handicaps: Array = np.clip(CONSTANCY_WEIGHT * excess, -LARGEST_HANDICAP, LARGEST_HANDICAP)
+    return handicaps
 
 
 def fit_anyone(views: Array) -> Gaussians:
