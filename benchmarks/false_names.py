@@ -22,7 +22,7 @@ from doorsight_tools.background.survey import Passage, Surveyed, survey
 from doorsight_tools.training.assemble import assemble
 from doorsight_tools.training.people import Album
 
-GALLERIES = [(1, 1, 8), (1, 10, 8), (8, 1, 6), (8, 10, 6), (40, 1, 6), (40, 10, 6), (200, 1, 4)]
+GALLERIES = [(1, 1, 4), (1, 10, 4), (8, 1, 6), (8, 10, 4), (40, 1, 6), (40, 10, 4), (200, 1, 4)]
 """People, photographs of each, and how many such galleries."""
 
 

@@ -98,7 +98,7 @@ def test_format_1_is_read_and_written_with_these_fields(gallery):
         f"background(whitening{whitening} quality_weights anyone{gaussians} qualities "
         "calibration(log_tail tail_scores evidence_weights same_face other_face)) "
         f"roster(models{gaussians} stranger_means stranger_deviations photographs kinship spread) "
-        f"view_rbf frame_rbf frame_whitening{whitening})"
+        f"view_rbf frame_rbf own_frame_whitening{whitening})"
     )
     assert (
         fields(msgspec.msgpack.decode(gallery.read_bytes()[HEADER.size :])) == fields(Gallery.load(gallery)) == expected

@@ -40,7 +40,12 @@ class Gallery:
     view_rbf: bytes
     frame_rbf: bytes
     """ONNX. Each has an output for each person, and one more for the faces never to name."""
-    frame_whitening: Whitening
+    own_frame_whitening: Whitening | None
+    """None where frames and views have features of one kind, as in the classic engine."""
+
+    @property
+    def frame_whitening(self) -> Whitening:
+        return self.own_frame_whitening or self.background.whitening
 
     def save(self, path: str | PathLike[str]) -> None:
         body = pack(self)

@@ -19,6 +19,8 @@ WINDOW_FRAMES = 5
 GAP_S, JUMP_SHARE, REDUNDANT_LIKENESS = 0.45, 0.6, 0.92
 CHECK_PAUSE_S, SUSPICIONS_TO_SPLIT = 0.5, 2
 KEPT_LIKENESS = 0.3
+LARGE_SIZE = 100
+"""Sightings of a larger face take much memory, and add little to its portrait."""
 CLEAR_SCORE, CLEAR_SHARE = 0.7, 0.9
 
 
@@ -50,6 +52,8 @@ class Trail:
                 self.recent.clear()  # no portrait may blend the faces before and after
         self._features = features
         self.recent.append(sighting)
+        while len(self.recent) > 2 and sighting.box.size > LARGE_SIZE:
+            self.recent.popleft()
         # The last detections of someone who leaves are scraps of a head, with boxes that say little of the face.
         if sighting.face.score >= CLEAR_SCORE and sighting.in_frame > CLEAR_SHARE:
             self.visit.box, self.visit.seen_s = sighting.box, sighting.time_s

@@ -1,7 +1,9 @@
 """Judges a set of views: whose it is, and how sure that is."""
 
 import math
+import random
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -99,11 +101,16 @@ class Matcher:
         odds: Array = np.exp(np.minimum(evidence, 50)) / self._residents
         return odds
 
+    @cached_property
+    def _imagined_scores(self) -> Array:
+        draw = random.Random(0).gauss  # numpy.random would take 3 MB more
+        scores = (draw(USUAL_SCORE / 2, 1) for _ in range(IMAGINED_VISITS * len(self._roster.models)))
+        return np.fromiter(scores, np.float32).reshape(IMAGINED_VISITS, -1)
+
     def _stranger_bar(self, quality: float) -> float:
         """Residents give any scores `odds` times as often as strangers do, so imagined strangers show the rate."""
         if quality not in self._bars:
-            draws = np.random.default_rng(0).standard_normal((IMAGINED_VISITS, len(self._roster.models)))
-            odds = np.sort(self._odds(draws + USUAL_SCORE / 2, quality)[:, : self._residents].sum(1))
+            odds = np.sort(self._odds(self._imagined_scores, quality)[:, : self._residents].sum(1))
             tolerated = np.interp(CALLED_STRANGER_RATE, np.cumsum(odds) / IMAGINED_VISITS, odds, right=np.inf)
             self._bars[quality] = max(float(1 / (1 + tolerated)), self._least_stranger_bar)
         return self._bars[quality]

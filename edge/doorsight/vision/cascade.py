@@ -29,7 +29,7 @@ class ViolaJones:
             raise DoorsightError("this OpenCV has no face cascade; install opencv-python-headless 4 with pip")
 
     def search(self, frame: Image, region: Box, scale: float) -> list[Face]:
-        return self._detect(frame, region, scale, step=1.15, sizes=(SMALLEST_FACE, 2000))
+        return self._detect(crops.grey(frame), region, scale, step=1.15, sizes=(SMALLEST_FACE, 2000))
 
     def follow(self, frame: Image, expected: Box) -> list[Face]:
         region = Box.around(*expected.centre, 2.3 * expected.size, 2.3 * expected.size)

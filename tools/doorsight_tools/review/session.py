@@ -117,7 +117,8 @@ class Review:
 
 
 def _matcher_of_whitened_views(gallery: Gallery) -> Matcher:
-    size = gallery.background.whitening.matrix.shape[1]
-    unchanged = Whitening(np.zeros(size, np.float32), np.eye(size, dtype=np.float32))
-    background = replace(gallery.background, whitening=unchanged)
+    """The visits' features have had the general whitening, and need only what this gallery adds to it."""
+    general = pretrained.background(gallery.engine.view_features).whitening.matrix
+    further = np.linalg.lstsq(general, gallery.background.whitening.matrix, rcond=None)[0]
+    background = replace(gallery.background, whitening=Whitening(np.zeros(len(further), np.float32), further))
     return Matcher(replace(gallery, background=background), Settings().false_name_rate)

@@ -23,8 +23,9 @@ NOBODY_PATTERNS = 100
 
 
 def assemble(people: Mapping[str, Album], strangers: Sequence[Album], parts: EngineParts) -> Gallery:
-    albums, frame_background = [*people.values(), *strangers], pretrained.background(parts.features)
+    albums = [*people.values(), *strangers]
     background, roster = fit_to_household(albums, pretrained.background(parts.view_features), parts.name)
+    frame_background = pretrained.background(parts.features) if parts.name == "hybrid" else background
     views = [album.weighted_views(background)[0] for album in albums]
     frames = [frame_background.whitening(np.array([sample.frame for sample in album.samples])) for album in albums]
     return Gallery(
@@ -38,7 +39,7 @@ def assemble(people: Mapping[str, Album], strangers: Sequence[Album], parts: Eng
         roster=roster,
         view_rbf=train_labeller(views, len(people), background).to_onnx(),
         frame_rbf=train_labeller(frames, len(people), frame_background).to_onnx(),
-        frame_whitening=frame_background.whitening,
+        own_frame_whitening=None if frame_background is background else frame_background.whitening,
     )
 
 
