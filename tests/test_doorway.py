@@ -169,6 +169,11 @@ def test_a_face_that_is_first_seen_close_is_a_visit(gallery, photo, verdict, wid
     assert story(events) == [verdict, "left"]
 
 
+def test_another_face_in_a_tracks_last_frames_is_a_flicker(gallery):
+    events = watch(gallery, film(2.4, lambda t: [(ADA if t < 2 else STRANGER, at(150 + 30 * t))]))
+    assert story(events) == ["Ada", "left"]
+
+
 def test_an_unsure_visit_does_not_silence_the_stranger_who_then_comes_close(gallery):
     def cast(t):
         return [(STRANGER, at(150 + 15 * t, 14 if t < 1.5 else 70))] if not 1.5 <= t < 4 else []

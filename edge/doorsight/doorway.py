@@ -136,7 +136,7 @@ class Doorway:
     def _close(self, track: Track, moved: bool) -> list[Event]:
         trail = self._trails.pop(track)
         visit, (quality, sightings) = trail.visit, trail.best
-        brief = track.sightings < LEAST_SIGHTINGS or track.seen_s - track.first_s < LEAST_DURATION_S
+        brief = track.sightings < LEAST_SIGHTINGS or track.seen_s - visit.first_s < LEAST_DURATION_S
         if not moved or (brief and visit.verdict is None):
             self.dropped["flicker" if brief else "never_moved"] += 1
             return []

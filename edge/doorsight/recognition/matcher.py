@@ -69,7 +69,7 @@ class Matcher:
         self._least_odds = LEAST_EVIDENCE / false_name_rate / self._residents
         # A turn of the head, which the statistics lack, takes Gabor and DoG features as far as another face does.
         self.sees_past_pose = gallery.engine.name == "hybrid"
-        self._least_stranger_bar = 0.8 if self.sees_past_pose else 0.95
+        self._least_stranger_bar = 0.9 if self.sees_past_pose else 0.95
         self._bars: dict[float, float] = {}
         # Faces are as much more alike at this door as the people of the gallery are.
         inflation = max(self._roster.kinship - USUAL_SCORE, 0) / math.sqrt(self._roster.models.means.shape[1])

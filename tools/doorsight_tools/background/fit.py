@@ -91,12 +91,11 @@ class Trial:
     photographs: Array
     likeness_of_strangers: Array
 
-    @property
-    def riskiest(self) -> Array:
-        """Strangers score highest in the better views, against well-known people. The rate must hold for those too."""
+    def strangers_peaks(self, well_known: bool) -> Array:
+        """In the better views, where strangers score highest."""
         better = self.qualities >= np.quantile(self.qualities, 1 / 3)
-        pairs: Array = self.strangers & better[:, None] & (self.photographs >= WELL_KNOWN)
-        return pairs
+        peaks: Array = self.peaks[self.strangers & better[:, None] & ((self.photographs >= WELL_KNOWN) == well_known)]
+        return peaks
 
 
 def _try_out(survey: Sequence[Surveyed], background: Background) -> Trial:
@@ -144,8 +143,9 @@ def _looks(passage: Passage, background: Background) -> Iterator[ViewSet]:
 
 
 def _calibrate(trials: Sequence[Trial]) -> Calibration:
-    peaks = np.concatenate([trial.peaks[trial.riskiest] for trial in trials])
-    log_tail, scores = np.log(COUNTED_TAIL), np.quantile(peaks, 1 - COUNTED_TAIL)
+    """The rate must hold for many photographs and for few, so the higher tail counts."""
+    strata = (np.concatenate([trial.strangers_peaks(well_known) for trial in trials]) for well_known in (True, False))
+    log_tail, scores = np.log(COUNTED_TAIL), np.max([np.quantile(peaks, 1 - COUNTED_TAIL) for peaks in strata], axis=0)
     slope, far = np.polyfit(log_tail[:4], scores[:4], 1)[0], np.log(1e-9)
     return Calibration(
         np.r_[far, log_tail],
