@@ -1,5 +1,6 @@
 """The `doorsightd` command."""
 
+import gc
 import logging
 from pathlib import Path
 from typing import Any
@@ -35,8 +36,12 @@ def doorsightd(config: Path | None, **flags: Any) -> None:
     settings = load_settings(config, flags)
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("doorsight").setLevel(settings.log_level.upper())
+    # Importing makes many objects and no garbage, so the collector has nothing to find among them, now or at exit.
+    gc.disable()
     from doorsight.daemon import run
 
+    gc.freeze()
+    gc.enable()
     run(settings)
 
 

@@ -17,6 +17,8 @@ from doorsight.vision.sighting import Sighting
 
 WINDOW_FRAMES = 5
 GAP_S, JUMP_SHARE, REDUNDANT_LIKENESS = 0.45, 0.6, 0.92
+NAMED_LENIENCY = 0.8
+"""A named face is looked at less often, so it changes more between looks."""
 CHECK_PAUSE_S, SUSPICIONS_TO_SPLIT = 0.5, 2
 KEPT_LIKENESS = 0.3
 LARGE_SIZE = 100
@@ -45,7 +47,8 @@ class Trail:
         """`features` are the whitened Gabor or DoG features of the sighting."""
         if self._features is not None:
             likeness = float(features @ self._features)
-            jumped = quality >= FAIR_QUALITY and likeness < JUMP_SHARE * self._usual_likeness
+            share = JUMP_SHARE * (NAMED_LENIENCY if self.visit.person else 1)
+            jumped = quality >= FAIR_QUALITY and likeness < share * self._usual_likeness
             self._usual_likeness += 0.4 * (likeness - self._usual_likeness)
             if jumped or sighting.time_s - self.recent[-1].time_s > GAP_S:
                 self.last_sure = self.last_sure or (self.visit.box, self.visit.seen_s)
