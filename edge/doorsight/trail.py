@@ -19,7 +19,7 @@ WINDOW_FRAMES = 5
 GAP_S, JUMP_SHARE, REDUNDANT_LIKENESS = 0.45, 0.6, 0.92
 NAMED_LENIENCY = 0.8
 """A named face is looked at less often, so it changes more between looks."""
-CHECK_PAUSE_S, SUSPICIONS_TO_SPLIT = 0.5, 2
+CHECK_PAUSE_S, NAMELESS_CHECK_PAUSE_S, SUSPICIONS_TO_SPLIT = 0.5, 1.5, 2
 KEPT_LIKENESS = 0.3
 LARGE_SIZE = 100
 """Sightings of a larger face take much memory, and add little to its portrait."""
@@ -65,7 +65,9 @@ class Trail:
             self.best = quality, list(self.recent)
 
     def needs_check(self, quality: float) -> bool:
-        due = self.recent[-1].time_s - self._viewed_s >= CHECK_PAUSE_S
+        # Someone who has no name yet will soon be looked at anyway, and that look is a check too.
+        pause_s = CHECK_PAUSE_S if self.visit.person else NAMELESS_CHECK_PAUSE_S
+        due = self.recent[-1].time_s - self._viewed_s >= pause_s
         return self.last_sure is not None and bool(self.visit.views) and quality >= FAIR_QUALITY and due
 
     def shows_something_new(self) -> bool:
