@@ -13,17 +13,17 @@ from measuring import MODELS, scorer
 # isort: split
 from doorsight import Doorway, Gallery
 from doorsight.capture.recorded import VideoFile
-from doorsight.trail import Trail
 from doorsight.vision.engine import Engine
-from doorsight_tools import pretrained
-from doorsight_tools.enrolment.folder import read_people_folder
-from doorsight_tools.enrolment.household import read_household
+from doorsight.visits.tracklet import Tracklet
 from doorsight_tools.evaluation.plots import reliability_plot
+from doorsight_tools.gallery.enrolment.folder import read_people_folder
+from doorsight_tools.gallery.enrolment.household import read_household
+from doorsight_tools.models import pretrained
 
 WITHOUT = {
     "nothing": {},
-    "discard": {"recognition.matcher.LEAST_SUPPORT": 0},
-    "fusion": {"vision.restoration.FUSED_SPAN_S": 0},
+    "discard": {"visits.matcher.LEAST_SUPPORT": 0},
+    "fusion": {"vision.features.restoration.FUSED_SPAN_S": 0},
     "selection": {
         f"recognition.views.{name}": value
         for name, value in [
@@ -37,32 +37,32 @@ WITHOUT = {
     },
     "sets": {"recognition.views.SET_SIZE": 1},
     "covariances": {"recognition.views.MOST_AXES": 0},
-    "gabor": {"trail.JUMP_SHARE": -99, "trail.REDUNDANT_LIKENESS": 2},
+    "gabor": {"visits.tracklet.JUMP_SHARE": -99, "visits.tracklet.REDUNDANT_LIKENESS": 2},
 }
 
 
-def run(scene: Path, gallery: Gallery) -> tuple[dict, list[Trail]]:
-    trails: list[Trail] = []
-    doorway = Doorway(gallery, on_visit_end=trails.append)
+def run(scene: Path, gallery: Gallery) -> tuple[dict, list[Tracklet]]:
+    tracklets: list[Tracklet] = []
+    doorway = Doorway(gallery, on_visit_end=tracklets.append)
     with patch.object(Engine, "view_features", autospec=True, side_effect=Engine.view_features) as views:
         frames = VideoFile(scene / "clip.mp4", 10).frames()
         events = [event for frame in frames for event in doorway.process(frame.image, frame.time_s)] + doorway.flush()
     score = scorer().score(scene / "truth.csv", [json.loads(event.to_json()) for event in events])
-    return score | {"views": views.call_count}, trails
+    return score | {"views": views.call_count}, tracklets
 
 
-def claims(scene: Path, trails: list[Trail]) -> list[tuple[float, bool]]:
+def claims(scene: Path, tracklets: list[Tracklet]) -> list[tuple[float, bool]]:
     """For each visit, named or not: the confidence in its best resident, and whether that was who came."""
     overlap, rows = scorer().overlap, defaultdict(list)
     with (scene / "truth.csv").open(newline="") as file:
         for row in csv.DictReader(file):
             rows[round(float(row["time_s"]), 1)].append(row)
     return [
-        (match.confidence, trail.people[match.best].name == row["name"])
-        for trail in trails
-        if (match := trail.visit.match)
-        for row in rows[round(trail.visit.seen_s, 1)]
-        if overlap(trail.visit.box, [float(row[key]) for key in "xywh"]) > 0.3
+        (match.confidence, tracklet.people[match.best].name == row["name"])
+        for tracklet in tracklets
+        if (match := tracklet.visit.match)
+        for row in rows[round(tracklet.visit.seen_s, 1)]
+        if overlap(tracklet.visit.box, [float(row[key]) for key in "xywh"]) > 0.3
     ]
 
 
@@ -80,8 +80,8 @@ for scene in arguments.scenes:
         with ExitStack() as stack:
             for name, value in WITHOUT[part].items():
                 stack.enter_context(patch(f"doorsight.{name}", value))
-            score, trails = run(scene, household.gallery())
-        judged += claims(scene, trails)
+            score, tracklets = run(scene, household.gallery())
+        judged += claims(scene, tracklets)
         print(json.dumps({"scene": scene.name, "without": part} | score), flush=True)
 if arguments.reliability:
     reliability_plot(*zip(*judged, strict=True)).savefig(arguments.reliability)

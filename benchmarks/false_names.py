@@ -13,20 +13,20 @@ from measuring import MODELS, SHARED
 import numpy as np
 
 from doorsight import Settings
-from doorsight.recognition.matcher import Matcher
 from doorsight.recognition.views import FAIR_QUALITY, GOOD_QUALITY
-from doorsight.recognition.visit import Visit
 from doorsight.vision.faces import Box
-from doorsight_tools import pretrained
-from doorsight_tools.background.survey import Passage, Surveyed, survey
-from doorsight_tools.training.assemble import assemble
-from doorsight_tools.training.people import Album
+from doorsight.visits.matcher import Matcher
+from doorsight.visits.visit import Visit
+from doorsight_tools.gallery.training.assemble import assemble
+from doorsight_tools.gallery.training.people import Album
+from doorsight_tools.models import pretrained
+from doorsight_tools.models.background.survey import MeasuredWalk, Surveyed, survey
 
 GALLERIES = [(1, 1, 4), (1, 10, 4), (8, 1, 6), (8, 10, 4), (40, 1, 6), (40, 10, 4), (200, 1, 4)]
 """People, photographs of each, and how many such galleries."""
 
 
-def is_named(matcher: Matcher, passage: Passage, moments: list[tuple[int, float]]) -> bool:
+def is_named(matcher: Matcher, passage: MeasuredWalk, moments: list[tuple[int, float]]) -> bool:
     visit, qualities = Visit(0, 0, 0, Box(0, 0, 1, 1)), [matcher.background.quality(cues) for cues in passage.cues]
 
     def look(index: int, time_s: float) -> None:

@@ -18,8 +18,8 @@ from pathlib import Path
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 from doorsight.vision.faces import Box
-from doorsight_tools import building
-from doorsight_tools.review.session import Review
+from doorsight_tools.gallery import building
+from doorsight_tools.household.page.session import Review
 
 SCORER = Path(__file__).resolve().parents[2] / "shared/bench/score.py"
 SAME_MOMENT_S, LEAST_OVERLAP = 0.25, 0.3

@@ -19,7 +19,7 @@ import numpy as np
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 
-from doorsight.recorded_visit import read_visit, visit_files
+from doorsight.publish.recording.visit_file import read_visit, visit_files
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 

@@ -11,7 +11,7 @@ from pathlib import Path  # noqa: E402
 
 import pytest  # noqa: E402
 
-from doorsight_tools.demo.scene import cast, film, write_clip  # noqa: E402
+from doorsight_tools.simulation.demo.scene import cast, film, write_clip  # noqa: E402
 from support import SHARED, Scene, doorsight  # noqa: E402
 
 

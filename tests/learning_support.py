@@ -6,8 +6,8 @@ import time
 from functools import cache
 from pathlib import Path
 
-from doorsight.command import TOOLS_EXTRA
-from doorsight.recorded_visit import read_visit, visit_files
+from doorsight.publish.recording.visit_file import read_visit, visit_files
+from doorsight.service.command import TOOLS_EXTRA
 from support import doorsightd
 
 WITHOUT_TOOLS = f"""#!{sys.executable}

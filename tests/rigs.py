@@ -23,7 +23,7 @@ from paho.mqtt.properties import Properties
 
 from doorsight.capture.recorded import VideoFile
 from doorsight.events import Event
-from doorsight_tools.demo.broker import HOST, embedded_broker, free_port
+from doorsight_tools.simulation.demo.broker import HOST, embedded_broker, free_port
 from support import BIN, ROOT
 
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs" / "event.schema.json").read_text()))

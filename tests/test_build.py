@@ -12,16 +12,16 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from doorsight.names import person_id
+from doorsight.base.names import person_id
 from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box
-from doorsight_tools import pretrained
-from doorsight_tools.demo.orl import orl_photographs
-from doorsight_tools.demo.scene import draw_person, hallway, write_clip
-from doorsight_tools.enrolment import household
-from doorsight_tools.enrolment.cache import cache_folder
-from doorsight_tools.enrolment.finding import examine, faces_of, portrait_name
-from doorsight_tools.enrolment.folder import folder_for, read_people_folder
+from doorsight_tools.gallery.enrolment import household
+from doorsight_tools.gallery.enrolment.cache import cache_folder
+from doorsight_tools.gallery.enrolment.finding import examine, faces_of, portrait_name
+from doorsight_tools.gallery.enrolment.folder import folder_for, read_people_folder
+from doorsight_tools.models import pretrained
+from doorsight_tools.simulation.demo.orl import orl_photographs
+from doorsight_tools.simulation.demo.scene import draw_person, hallway, write_clip
 from support import doorsight, doorsightd, error_of
 
 ORL = list(orl_photographs().values())

@@ -19,7 +19,7 @@ from doorsight.capture import live, picamera, stream
 from doorsight.capture.sources import open_source
 from doorsight.capture.stream import Lateness
 from doorsight.capture.webcam import OpenCvCamera
-from doorsight_tools.demo.broker import HOST
+from doorsight_tools.simulation.demo.broker import HOST
 from fakes import picamera2
 from fakes.picamera2 import Picamera2
 from rigs import MotionJpegCamera, program, rtsp_server, wait_for

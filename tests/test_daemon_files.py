@@ -7,7 +7,7 @@ import cv2
 import pytest
 
 from doorsight.capture.recorded import VideoFile
-from doorsight_tools.demo.scene import film
+from doorsight_tools.simulation.demo.scene import film
 from support import ROOT, doorsightd, error_of, run
 
 

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from doorsight import DoorsightError, Gallery, Settings
-from doorsight.health import DROP_REASONS
+from doorsight.service.health import DROP_REASONS
 from doorsight.settings import describe_settings, load_settings
 from doorsight.vision.engine import Engine
-from doorsight_tools.demo.broker import HOST, free_port
-from doorsight_tools.doctor.aiming import best_shot
-from doorsight_tools.doctor.checks import examine
+from doorsight_tools.diagnostics.doctor.aiming import best_shot
+from doorsight_tools.diagnostics.doctor.checks import examine
+from doorsight_tools.simulation.demo.broker import HOST, free_port
 from fakes import picamera2
 from rigs import any_broker, frames_of, program
 from support import ROOT, doorsight

@@ -9,9 +9,9 @@ import pytest
 from doorsight import DoorsightError, Doorway, Gallery, Settings
 from doorsight.recognition.views import ViewChooser
 from doorsight.vision.faces import Box
-from doorsight_tools.demo.orl import orl_photographs
-from doorsight_tools.demo.scene import RESIDENTS, draw_person, hallway
-from doorsight_tools.rendering import Camera
+from doorsight_tools.simulation.demo.orl import orl_photographs
+from doorsight_tools.simulation.demo.scene import RESIDENTS, draw_person, hallway
+from doorsight_tools.simulation.rendering import Sensor
 from support import doorsight
 
 ORL = list(orl_photographs().values())
@@ -22,7 +22,7 @@ def at(x, width=60, y=140):
     return Box.around(x, y, width, 1.28 * width)
 
 
-def film(seconds, cast, fps=10, camera=lambda t: Camera()):
+def film(seconds, cast, fps=10, camera=lambda t: Sensor()):
     """`cast` gives each (photograph, box) at a time, the farthest first."""
     rng, empty = np.random.default_rng(0), hallway()
     for number in range(round(seconds * fps)):
@@ -60,7 +60,7 @@ def test_a_poster_gives_no_events_whatever_the_light_does_or_whoever_passes(gall
         return [(ADA, at(240)), *walks(BEN, 4, 4 + 400 / speed, lambda t: 40 + speed * t)(t)]
 
     def light(t):
-        return Camera(gain=0.3 if 9 < t < 11 else 0.9 + 0.2 * np.sin(2 * t), noise=4)
+        return Sensor(gain=0.3 if 9 < t < 11 else 0.9 + 0.2 * np.sin(2 * t), noise=4)
 
     events = watch(gallery_for(engine), film(14, cast, camera=light))
     assert story(events) == ["Ben", "left"]
@@ -213,7 +213,7 @@ def test_a_poor_view_of_a_resident_gets_the_right_name_or_unsure(gallery, gain, 
     def cast(t):
         return [(ADA, at(150 + 20 * t, width)), (BEN, at(300 + 20 * t, width))]
 
-    events = watch(gallery, film(3, cast, camera=lambda t: Camera(gain=gain, noise=4, grey=True)))
+    events = watch(gallery, film(3, cast, camera=lambda t: Sensor(gain=gain, noise=4, grey=True)))
     assert events
     for event in events:
         assert event.event_type != "stranger"

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from doorsight.vision.faces import Box
-from doorsight_tools import building
-from doorsight_tools.demo.scene import draw_person, hallway, write_clip
+from doorsight_tools.gallery import building
+from doorsight_tools.simulation.demo.scene import draw_person, hallway, write_clip
 from learning_support import base_install
 from support import doorsight, error_of, run
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from doorsight.errors import DoorsightError
-from doorsight_tools import pretrained
-from doorsight_tools.demo.orl import orl_photographs
 from doorsight_tools.evaluation import frames, sets
 from doorsight_tools.evaluation.faces import Cutter, read_faces
 from doorsight_tools.evaluation.people_report import people_report
+from doorsight_tools.models import pretrained
+from doorsight_tools.simulation.demo.orl import orl_photographs
 from support import doorsight, error_of
 
 ODD_NAME = "李明 $x^$ <script>&"

@@ -14,7 +14,7 @@ from doorsight_tools.evaluation.intervals import Rate
 from doorsight_tools.evaluation.people import file_folds, people_folds
 from doorsight_tools.evaluation.plots import as_svg, reliability_bins, reliability_plot
 from doorsight_tools.evaluation.sets import Protocol, draw_sets
-from doorsight_tools.training.people import Album
+from doorsight_tools.gallery.training.people import Album
 
 
 def dense(model):

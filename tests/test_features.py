@@ -4,13 +4,13 @@ import pytest
 
 from doorsight import Doorway, Gallery
 from doorsight.recognition.window import Gate, TimeWindow
-from doorsight.vision import dog, gabor
 from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box
+from doorsight.vision.features import dog, gabor
 from doorsight.vision.sighting import Sighting
-from doorsight_tools.demo.orl import orl_photographs
-from doorsight_tools.demo.scene import draw_person, hallway
-from doorsight_tools.enrolment.finding import examine
+from doorsight_tools.gallery.enrolment.finding import examine
+from doorsight_tools.simulation.demo.orl import orl_photographs
+from doorsight_tools.simulation.demo.scene import draw_person, hallway
 
 PHOTO = cv2.imread(str(orl_photographs()[5][1]))
 FACE = cv2.resize(PHOTO[..., 0], (48, 48), interpolation=cv2.INTER_AREA)
@@ -41,14 +41,14 @@ def test_a_gabor_filter_answers_most_to_its_own_grating(turn):
 @pytest.mark.parametrize(("name", "features"), [("hybrid", "gabor"), ("classic", "gabor"), ("classic", "dog")])
 def test_a_frame_gives_the_same_features_in_training_and_in_the_daemon(gallery_for, tmp_path, name, features):
     gallery = Gallery.load(gallery_for(name, features))
-    engine, frames, trails = Engine(gallery.engine), [hallway() for _ in range(8)], []
+    engine, frames, tracklets = Engine(gallery.engine), [hallway() for _ in range(8)], []
     for step, frame in enumerate(frames):
         draw_person(frame, PHOTO, Box(150 + 6 * step, 80, 80, 102))
-    doorway = Doorway(gallery, on_visit_end=trails.append)
+    doorway = Doorway(gallery, on_visit_end=tracklets.append)
     for step, frame in enumerate(frames):
         doorway.process(frame, step / 10)
     doorway.flush()
-    (trail,) = trails
+    (tracklet,) = tracklets
 
     # The same detection gives the same numbers…
     frame = frames[2]
@@ -59,7 +59,7 @@ def test_a_frame_gives_the_same_features_in_training_and_in_the_daemon(gallery_f
     assert np.array_equal(trained.sample.view, engine.view_features(engine.portrait([sighting])))
     # …and the view that the running daemon took, from its tracker's detection, is all but the same.
     likeness = max(
-        view.features @ gallery.background.whitening(trained.sample.view) for view in trail.visit.views.views
+        view.features @ gallery.background.whitening(trained.sample.view) for view in tracklet.visit.views.views
     )
     assert likeness > (0.75 if features == "dog" else 0.93)
 

@@ -5,11 +5,11 @@ import unicodedata
 import pytest
 from msgspec.structs import replace
 
-from doorsight.gallery import Gallery
-from doorsight.recorded_visit import Nearness
-from doorsight_tools import building
-from doorsight_tools.enrolment.cache import cache_folder
-from doorsight_tools.forgetting.visits import Subject, erase, find_traces
+from doorsight.gallery.file import Gallery
+from doorsight.publish.recording.visit_file import Nearness
+from doorsight_tools.gallery import building
+from doorsight_tools.gallery.enrolment.cache import cache_folder
+from doorsight_tools.household.forgetting.visits import Subject, erase, find_traces
 from learning_support import contents, recorded, visits_in
 from support import doorsight, error_of
 

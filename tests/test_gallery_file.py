@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 from doorsight import DoorsightError, Gallery
-from doorsight.gallery import HEADER
-from doorsight_tools import pretrained
-from doorsight_tools.training.assemble import assemble
-from doorsight_tools.training.people import Album
-from doorsight_tools.training.samples import Sample
+from doorsight.gallery.file import HEADER
+from doorsight_tools.gallery.training.assemble import assemble
+from doorsight_tools.gallery.training.people import Album
+from doorsight_tools.gallery.training.samples import Sample
+from doorsight_tools.models import pretrained
 from support import doorsight, error_of
 
 DAMAGE = {

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from doorsight.vision.faces import Box
-from doorsight.vision.motion import MotionGate
-from doorsight_tools.demo.scene import hallway
+from doorsight.vision.tracking.motion import MotionGate
+from doorsight_tools.simulation.demo.scene import hallway
 
 SCENE = cv2.resize(hallway(), (640, 480))
 

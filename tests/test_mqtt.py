@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from doorsight import DoorsightError, Settings
-from doorsight.gallery import Person
-from doorsight.names import person_id
-from doorsight.publish import mqtt, outbox
-from doorsight.publish.broker import Broker
-from doorsight.publish.outbox import Letter, Outbox
-from doorsight.publish.session import Session
-from doorsight_tools.demo.broker import HOST, embedded_broker, free_port
+from doorsight.base.names import person_id
+from doorsight.gallery.file import Person
+from doorsight.publish.mqtt import outbox
+from doorsight.publish.mqtt import publisher as mqtt
+from doorsight.publish.mqtt.broker import Broker
+from doorsight.publish.mqtt.outbox import Message, Outbox
+from doorsight.publish.mqtt.session import Session
+from doorsight_tools.simulation.demo.broker import HOST, embedded_broker, free_port
 from rigs import Listener, an_event, any_broker, mosquitto, of_type, parsed, program, wait_for
 from support import run
 
@@ -308,15 +309,15 @@ def test_the_outbox_accounts_for_every_event_and_offers_no_old_one_as_live(seed)
         action = rng.integers(6)
         if action <= 1:
             added += 1
-            box.add(Letter(b"%d" % added, now_s))
-        elif action <= 3 and (letter := box.take_live(now_s) if action == 2 else box.take_stale(now_s)):
-            assert now_s - letter.born_s < 10 if action == 2 else now_s - letter.born_s >= 9
-            box.sent(letter, step)
-            sent[step] = letter
+            box.add(Message(b"%d" % added, now_s))
+        elif action <= 3 and (message := box.take_live(now_s) if action == 2 else box.take_stale(now_s)):
+            assert now_s - message.born_s < 10 if action == 2 else now_s - message.born_s >= 9
+            box.sent(message, step)
+            sent[step] = message
         elif action == 4 and sent:
-            answer_id, letter = sent.popitem()
+            answer_id, message = sent.popitem()
             box.answered(answer_id, refused=False)
-            delivered.add(letter.payload)
+            delivered.add(message.payload)
         elif action == 5:
             box.recall()
             sent.clear()

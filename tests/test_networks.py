@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 import pytest
 
-from doorsight.arrays import unit
-from doorsight.network import Network
+from doorsight.base.arrays import unit
 from doorsight.vision import crops
-from doorsight.vision.yunet import YuNet
-from doorsight_tools import pretrained
-from doorsight_tools.demo.broker import free_port
-from doorsight_tools.demo.scene import film
-from doorsight_tools.training.rbf import RBF
+from doorsight.vision.detection.yunet import YuNet
+from doorsight.vision.network import Network
+from doorsight_tools.gallery.training.rbf import RBF
+from doorsight_tools.models import pretrained
+from doorsight_tools.simulation.demo.broker import free_port
+from doorsight_tools.simulation.demo.scene import film
 from support import doorsight, error_of
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from doorsight import Doorway, Gallery
 from doorsight.capture.recorded import VideoFile
-from doorsight_tools.demo.broker import subscription
+from doorsight_tools.simulation.demo.broker import subscription
 from rigs import any_broker, parsed
 from support import doorsight, doorsightd
 

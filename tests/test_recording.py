@@ -9,11 +9,12 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from doorsight import Doorway, Gallery, recording
+from doorsight import Doorway, Gallery
 from doorsight.capture.sources import open_source
 from doorsight.errors import DoorsightError
-from doorsight.recorded_visit import read_visit
-from doorsight.recording import VisitRecorder
+from doorsight.publish.recording import recorder as recording
+from doorsight.publish.recording.recorder import VisitRecorder
+from doorsight.publish.recording.visit_file import read_visit
 from doorsight.settings import Settings
 from learning_support import eventually, recorded, visits_in
 
@@ -35,22 +36,22 @@ FORMAT_1 = {
 
 
 @pytest.fixture(scope="module")
-def trail(scene, gallery):
-    trails = []
-    doorway = Doorway(Gallery.load(gallery), on_visit_end=trails.append)
+def tracklet(scene, gallery):
+    tracklets = []
+    doorway = Doorway(Gallery.load(gallery), on_visit_end=tracklets.append)
     with closing(open_source(Settings(source=str(scene.clip)))) as source:
         frames = source.frames()
-        while not trails:
+        while not tracklets:
             frame = next(frames)
             doorway.process(frame.image, frame.time_s)
-    return trails[0]
+    return tracklets[0]
 
 
-def record(folder, trail, count=1, **settings):
+def record(folder, tracklet, count=1, **settings):
     recorder = VisitRecorder(Settings(visits_dir=str(folder), **settings))
     for _ in range(count):
-        trail.visit.id = uuid.uuid4().hex
-        recorder.record(trail)
+        tracklet.visit.id = uuid.uuid4().hex
+        recorder.record(tracklet)
     recorder.close()
     eventually(lambda: all(thread.name != "recorder" for thread in threading.enumerate()))
 
@@ -80,23 +81,23 @@ def test_format_1_still_opens_and_a_newer_one_is_named(tmp_path):
         read_visit(path)
 
 
-def test_the_size_cap_deletes_the_oldest_and_no_other_file(tmp_path, trail):
+def test_the_size_cap_deletes_the_oldest_and_no_other_file(tmp_path, tracklet):
     tmp_path.chmod(0o755)
     (tmp_path / "notes.visit").write_text("mine")
     os.utime(tmp_path / "notes.visit", (0, 0))
-    record(tmp_path, trail)
+    record(tmp_path, tracklet)
     (oldest,) = visits_in(tmp_path)
     for _ in range(6):
-        record(tmp_path, trail, 50, visits_max_mb=1)
+        record(tmp_path, tracklet, 50, visits_max_mb=1)
     assert 0.5e6 < sum(path.stat().st_size for path in visits_in(tmp_path)) <= 1e6
     assert not oldest.exists()
-    assert trail.visit.id in {visit.visit for visit in visits_in(tmp_path).values()}
+    assert tracklet.visit.id in {visit.visit for visit in visits_in(tmp_path).values()}
     assert (tmp_path / "notes.visit").read_text() == "mine"
     assert tmp_path.stat().st_mode & 0o777 == 0o700
 
 
-def test_a_visit_expires_while_nobody_comes(tmp_path, trail):
-    record(tmp_path, trail, 2)
+def test_a_visit_expires_while_nobody_comes(tmp_path, tracklet):
+    record(tmp_path, tracklet, 2)
     old, young = visits_in(tmp_path)
     half_written = shutil.copy(young, tmp_path / f".{young.name}.x1.part")
     os.utime(old, (time.time() - 86399,) * 2)
@@ -106,7 +107,7 @@ def test_a_visit_expires_while_nobody_comes(tmp_path, trail):
     assert not half_written.exists()
 
 
-def test_a_full_disk_is_logged_once_and_recording_resumes(tmp_path, trail, monkeypatch, caplog):
+def test_a_full_disk_is_logged_once_and_recording_resumes(tmp_path, tracklet, monkeypatch, caplog):
     write, failures = recording.write_atomically, [OSError(errno.ENOSPC, "No space left on device")] * 3
 
     def write_once_there_is_room(path, data):
@@ -115,30 +116,30 @@ def test_a_full_disk_is_logged_once_and_recording_resumes(tmp_path, trail, monke
         write(path, data)
 
     monkeypatch.setattr(recording, "write_atomically", write_once_there_is_room)
-    record(tmp_path, trail, 5)
+    record(tmp_path, tracklet, 5)
     assert caplog.text.count("No space left") == 1
     assert len(visits_in(tmp_path)) == 2
 
 
-def test_the_last_of_the_disk_is_left_free(tmp_path, trail, monkeypatch, caplog):
+def test_the_last_of_the_disk_is_left_free(tmp_path, tracklet, monkeypatch, caplog):
     monkeypatch.setattr(recording, "SPARE_BYTES", shutil.disk_usage(tmp_path).total + 1)
-    record(tmp_path, trail)
+    record(tmp_path, tracklet)
     assert "nearly full" in caplog.text
     assert not visits_in(tmp_path)
 
 
-def test_a_folder_that_cannot_be_made_is_only_a_warning(tmp_path, trail, caplog):
+def test_a_folder_that_cannot_be_made_is_only_a_warning(tmp_path, tracklet, caplog):
     (tmp_path / "file").touch()
-    record(tmp_path / "file" / "visits", trail, 2)
+    record(tmp_path / "file" / "visits", tracklet, 2)
     assert caplog.text.count("cannot record visits") == 1
 
 
-def test_a_stalled_disk_holds_up_no_frame_and_fills_no_memory(tmp_path, trail, monkeypatch, caplog):
+def test_a_stalled_disk_holds_up_no_frame_and_fills_no_memory(tmp_path, tracklet, monkeypatch, caplog):
     freed, written = threading.Event(), []
     monkeypatch.setattr(recording, "write_atomically", lambda path, _: written.append(freed.wait(60)))
     with closing(VisitRecorder(Settings(visits_dir=str(tmp_path)))) as recorder:
         for _ in range(3 * recording.MOST_WAITING):
-            recorder.record(trail)
+            recorder.record(tracklet)
         freed.set()
     assert all(written)
     assert 0 < len(written) <= recording.MOST_WAITING + 1

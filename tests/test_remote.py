@@ -17,8 +17,8 @@ from pathlib import Path
 import cv2
 import pytest
 
-from doorsight.gallery import Gallery, stored_checksum
-from doorsight_tools.demo.scene import RESIDENTS, hallway
+from doorsight.gallery.file import Gallery, stored_checksum
+from doorsight_tools.simulation.demo.scene import RESIDENTS, hallway
 from learning_support import base_install, contents, eventually, recorded, stop, visits_in
 from support import BIN, doorsight, error_of, run
 

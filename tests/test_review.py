@@ -12,15 +12,15 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
-from doorsight.arrays import unit
+from doorsight.base.arrays import unit
 from doorsight.errors import DoorsightError
-from doorsight.gallery import Gallery
+from doorsight.gallery.file import Gallery
 from doorsight.recognition.views import View, ViewSet
-from doorsight_tools import pretrained
-from doorsight_tools.review.grouping import GROUP_SIZE, group_visits
-from doorsight_tools.review.server import open_server
-from doorsight_tools.review.session import Review
-from doorsight_tools.review.visits import LoadedVisit
+from doorsight_tools.gallery.recorded.grouping import GROUP_SIZE, group_visits
+from doorsight_tools.gallery.recorded.visits import LoadedVisit
+from doorsight_tools.household.page.server import open_server
+from doorsight_tools.household.page.session import Review
+from doorsight_tools.models import pretrained
 from learning_support import contents, recorded, stop, visits_in
 from support import BIN, doorsight, doorsightd, error_of
 

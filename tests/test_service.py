@@ -11,9 +11,9 @@ from pathlib import Path
 import cv2
 import pytest
 
-from doorsight.gallery import stored_checksum
+from doorsight.gallery.file import stored_checksum
 from doorsight.vision.faces import Box
-from doorsight_tools.demo.broker import HOST, free_port
+from doorsight_tools.simulation.demo.broker import HOST, free_port
 from rigs import Listener, MotionJpegCamera, RunningDaemon, any_broker, frames_of, of_type, parsed, program, wait_for
 from support import BIN, doorsightd, error_of
 

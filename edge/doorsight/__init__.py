@@ -7,12 +7,12 @@ if TYPE_CHECKING:
     from doorsight.doorway import Doorway
     from doorsight.errors import DoorsightError
     from doorsight.events import Event
-    from doorsight.gallery import Gallery
+    from doorsight.gallery.file import Gallery
     from doorsight.settings import Settings
 
 __all__ = ["DoorsightError", "Doorway", "Event", "Gallery", "Settings"]
 
-_MODULES = dict(zip(__all__, ("errors", "doorway", "events", "gallery", "settings"), strict=True))
+_MODULES = dict(zip(__all__, ("errors", "doorway", "events", "gallery.file", "settings"), strict=True))
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,5 @@
 """`python -m doorsight` is `doorsightd`."""
 
-from doorsight.cli import main
+from doorsight.service.cli import main
 
 main()

@@ -7,22 +7,22 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from doorsight.announcer import Announcer
-from doorsight.arrays import Array, Image
+from doorsight.base.arrays import Array, Image
 from doorsight.errors import DoorsightError
 from doorsight.events import Event
-from doorsight.gallery import Gallery
-from doorsight.network import Network
-from doorsight.recognition.continuity import Continuity, continuity
-from doorsight.recognition.matcher import Matcher
+from doorsight.gallery.file import Gallery
 from doorsight.recognition.views import View
 from doorsight.settings import Settings, checked_settings
-from doorsight.trail import Trail
 from doorsight.vision.engine import Engine
-from doorsight.vision.restoration import view_cues
-from doorsight.vision.scanner import Scanner
+from doorsight.vision.features.restoration import view_cues
+from doorsight.vision.network import Network
 from doorsight.vision.sighting import Sighting
-from doorsight.vision.tracker import Track
+from doorsight.vision.tracking.scanner import Scanner
+from doorsight.vision.tracking.tracker import Track
+from doorsight.visits.announcer import Announcer
+from doorsight.visits.continuity import Continuity, continuity
+from doorsight.visits.matcher import Matcher
+from doorsight.visits.tracklet import Tracklet
 
 LEAST_SIGHTINGS, LEAST_DURATION_S = 3, 0.45
 """Anything less is a flicker. A name may come sooner than `LEAST_DURATION_S`, since the match vouches for the face."""
@@ -35,14 +35,14 @@ class Doorway:
     _scanner: Scanner
 
     def __init__(
-        self, gallery: Gallery, settings: Settings | None = None, on_visit_end: Callable[[Trail], None] | None = None
+        self, gallery: Gallery, settings: Settings | None = None, on_visit_end: Callable[[Tracklet], None] | None = None
     ) -> None:
         self._settings = checked_settings(settings or Settings())
         self._on_visit_end = on_visit_end
         self.dropped: Counter[str] = Counter()
         """How many faces came to no name or `stranger`, by reason."""
         self._announcer = Announcer(self._settings.door, self._settings.cooldown_s, self.dropped)
-        self._trails: dict[Track, Trail] = {}
+        self._tracklets: dict[Track, Tracklet] = {}
         self._time_s = -math.inf
         self._shape: tuple[int, ...] = ()
         self._engine_key: int | None = None
@@ -56,7 +56,9 @@ class Doorway:
         self._time_s = time_s
         events = self.flush() if frame.shape != self._shape else []
         self._shape = frame.shape
-        named = [track for track, trail in self._trails.items() if trail.visit.person and not trail.last_sure]
+        named = [
+            track for track, tracklet in self._tracklets.items() if tracklet.visit.person and not tracklet.last_sure
+        ]
         scan = self._scanner.scan(frame, time_s, settled=named)
         for track, moved in scan.ended.items():
             events += self._close(track, moved)
@@ -66,12 +68,14 @@ class Doorway:
         # Faces that need no look still get their label, in a way that cannot change what is decided.
         for track in named if self._settings.frames else ():
             if track not in scan.seen and (glimpse := self._scanner.glimpse(frame, track, time_s)):
-                events.append(self._label(self._trails[track], glimpse, self._frame_features(glimpse)))
+                events.append(self._label(self._tracklets[track], glimpse, self._frame_features(glimpse)))
         return events
 
     def flush(self) -> list[Event]:
         """End every open visit: the source has ended, or lost its picture."""
-        events = [event for track in list(self._trails) for event in self._close(track, self._scanner.has_moved(track))]
+        events = [
+            event for track in list(self._tracklets) for event in self._close(track, self._scanner.has_moved(track))
+        ]
         self._scanner = Scanner(self._engine.detector, self.dropped)
         return events
 
@@ -92,50 +96,50 @@ class Doorway:
         self._announcer.use(gallery.people, matcher)
 
     def _observe(self, track: Track, sighting: Sighting) -> list[Event]:
-        trail = self._trails.get(track) or self._trails.setdefault(track, Trail(sighting, self._people))
-        quality = self._matcher.background.quality(view_cues([*trail.recent, sighting])) * sighting.wholeness
+        tracklet = self._tracklets.get(track) or self._tracklets.setdefault(track, Tracklet(sighting, self._people))
+        quality = self._matcher.background.quality(view_cues([*tracklet.recent, sighting])) * sighting.wholeness
         features = self._frame_features(sighting)
-        trail.add(sighting, quality, features)
+        tracklet.add(sighting, quality, features)
         if track.sightings < LEAST_SIGHTINGS or not self._scanner.has_moved(track):
             return []
 
-        visit, events = trail.visit, []
+        visit, events = tracklet.visit, []
         wanted = visit.chooser.wants(quality, self._time_s, visit.is_promising(self._matcher.threshold))
-        wanted = wanted and visit.person is None and trail.shows_something_new()
-        if wanted or trail.needs_check(quality):
-            view, portrait = self._look(trail, trail.recent, quality)
-            if trail.has_jumped(continuity(visit, view, sighting.face.yaw, self._matcher)):
-                self._trails[track] = Trail(sighting, self._people)
-                events += self._end(trail)
-                trail, wanted = self._trails[track], True
-                trail.add(sighting, quality, features)
+        wanted = wanted and visit.person is None and tracklet.shows_something_new()
+        if wanted or tracklet.needs_check(quality):
+            view, portrait = self._look(tracklet, tracklet.recent, quality)
+            if tracklet.has_jumped(continuity(visit, view, sighting.face.yaw, self._matcher)):
+                self._tracklets[track] = Tracklet(sighting, self._people)
+                events += self._end(tracklet)
+                tracklet, wanted = self._tracklets[track], True
+                tracklet.add(sighting, quality, features)
             if wanted:
-                self._weigh(trail, view, portrait)
+                self._weigh(tracklet, view, portrait)
         if self._settings.frames:
-            events.append(self._label(trail, sighting, features))
-        return events + self._judge(trail, over=False)
+            events.append(self._label(tracklet, sighting, features))
+        return events + self._judge(tracklet, over=False)
 
     def _frame_features(self, sighting: Sighting) -> Array:
         return self._frame_whitening(self._engine.frame_features(sighting.thumbnail))
 
-    def _label(self, trail: Trail, sighting: Sighting, features: Array) -> Event:
-        label = trail.window.add(self._frame_rbf(features[None])[0])
-        return self._announcer.frame(trail.visit, sighting, label, trail.window.stable)
+    def _label(self, tracklet: Tracklet, sighting: Sighting, features: Array) -> Event:
+        label = tracklet.window.add(self._frame_rbf(features[None])[0])
+        return self._announcer.frame(tracklet.visit, sighting, label, tracklet.window.stable)
 
-    def _look(self, trail: Trail, sightings: Sequence[Sighting], quality: float) -> tuple[View, Image]:
+    def _look(self, tracklet: Tracklet, sightings: Sequence[Sighting], quality: float) -> tuple[View, Image]:
         portrait = self._engine.portrait(list(sightings))
-        features = self._engine.view_features(portrait, mirrored=trail.visit.chooser.taken % 2 == 1)
+        features = self._engine.view_features(portrait, mirrored=tracklet.visit.chooser.taken % 2 == 1)
         return self._matcher.view(features, quality), portrait
 
-    def _weigh(self, trail: Trail, view: View, portrait: Image) -> None:
-        trail.keep(view, portrait)
-        trail.visit.views = trail.visit.views.plus(view)
-        trail.visit.chooser.took(view.quality, self._time_s)
-        trail.visit.match = self._matcher.match(trail.visit.views)
+    def _weigh(self, tracklet: Tracklet, view: View, portrait: Image) -> None:
+        tracklet.keep(view, portrait)
+        tracklet.visit.views = tracklet.visit.views.plus(view)
+        tracklet.visit.chooser.took(view.quality, self._time_s)
+        tracklet.visit.match = self._matcher.match(tracklet.visit.views)
 
     def _close(self, track: Track, moved: bool) -> list[Event]:
-        trail = self._trails.pop(track)
-        visit, (quality, sightings) = trail.visit, trail.best
+        tracklet = self._tracklets.pop(track)
+        visit, (quality, sightings) = tracklet.visit, tracklet.best
         brief = track.sightings < LEAST_SIGHTINGS or track.seen_s - visit.first_s < LEAST_DURATION_S
         if not moved or (brief and visit.verdict is None):
             self.dropped["flicker" if brief else "never_moved"] += 1
@@ -144,24 +148,24 @@ class Doorway:
         promising = undecided and visit.is_promising(self._matcher.threshold)
         # A name comes from the first views that will do, but a recording to learn from should have the best.
         if (undecided or self._on_visit_end) and visit.chooser.wants_last(quality, promising):
-            view, portrait = self._look(trail, sightings, quality)
+            view, portrait = self._look(tracklet, sightings, quality)
             finding = continuity(visit, view, sightings[-1].face.yaw, self._matcher)
             if undecided and finding is not Continuity.OTHER:
-                self._weigh(trail, view, portrait)
+                self._weigh(tracklet, view, portrait)
             elif finding is Continuity.SAME:
-                trail.keep(view, portrait)
-        return self._end(trail)
+                tracklet.keep(view, portrait)
+        return self._end(tracklet)
 
-    def _end(self, trail: Trail) -> list[Event]:
-        trail.disown_suspect_end()
-        events = self._judge(trail, over=True) + self._announcer.end(trail.visit, self._time_s)
-        if self._on_visit_end and trail.visit.announced:
-            self._on_visit_end(trail)
+    def _end(self, tracklet: Tracklet) -> list[Event]:
+        tracklet.disown_suspect_end()
+        events = self._judge(tracklet, over=True) + self._announcer.end(tracklet.visit, self._time_s)
+        if self._on_visit_end and tracklet.visit.announced:
+            self._on_visit_end(tracklet)
         return events
 
-    def _judge(self, trail: Trail, over: bool) -> list[Event]:
-        present = (other.visit for other in self._trails.values())
-        return self._announcer.judge(trail.visit, present, self._time_s, trail.shortcoming() if over else None)
+    def _judge(self, tracklet: Tracklet, over: bool) -> list[Event]:
+        present = (other.visit for other in self._tracklets.values())
+        return self._announcer.judge(tracklet.visit, present, self._time_s, tracklet.shortcoming() if over else None)
 
 
 def _as_colour(frame: Image) -> Image:

@@ -1,11 +1,12 @@
 """What Doorsight says. docs/events.md is the contract."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
 EventType = Literal["recognized", "stranger", "unsure", "left", "frame"]
 Reason = Literal["too_small", "too_dark", "turned_away", "blurred", "ambiguous"]
+DROP_REASONS = (*get_args(Reason), "flicker", "never_moved", "repeat", "crowd")
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -12,7 +12,7 @@ make_scene() {
     python - "$1" <<'EOF'
 import sys
 from pathlib import Path
-from doorsight_tools.demo.scene import cast, film, write_clip
+from doorsight_tools.simulation.demo.scene import cast, film, write_clip
 folder = Path(sys.argv[1])
 write_clip(film(cast(folder / "people")[:6]), folder / "clip.mp4")
 EOF

@@ -2,7 +2,7 @@
 
 import click
 
-from doorsight.command import run_command
+from doorsight.service.command import run_command
 from doorsight_tools.commands import deployment, evaluation, galleries, learning, maintenance
 
 

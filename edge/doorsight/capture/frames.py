@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from doorsight.arrays import Image
+from doorsight.base.arrays import Image
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import cv2
 import msgspec
 
-from doorsight.arrays import Image
+from doorsight.base.arrays import Image
 from doorsight.capture.frames import Frame, Source
 from doorsight.events import Event
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Protocol
 
-from doorsight.arrays import Image
+from doorsight.base.arrays import Image
 from doorsight.capture.frames import Frame, Pacer
 from doorsight.errors import DoorsightError
 

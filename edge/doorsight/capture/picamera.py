@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from doorsight.arrays import Image
+from doorsight.base.arrays import Image
 from doorsight.errors import DoorsightError
 
 FRAME_TIMEOUT_S = 5.0

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 import cv2
 
-from doorsight.arrays import Image
+from doorsight.base.arrays import Image
 from doorsight.capture.webcam import OpenCvCamera
 from doorsight.errors import DoorsightError
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 
-from doorsight.arrays import Image
+from doorsight.base.arrays import Image
 from doorsight.errors import DoorsightError
 
 

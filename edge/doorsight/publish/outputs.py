@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from doorsight.errors import DoorsightError
 from doorsight.events import Event
-from doorsight.gallery import Person
+from doorsight.gallery.file import Person
 from doorsight.settings import Settings
 
 if TYPE_CHECKING:
-    from doorsight.publish.mqtt import MqttPublisher
+    from doorsight.publish.mqtt.publisher import MqttPublisher
 
 STANDARD_OUTPUT = 1
 
@@ -21,7 +21,7 @@ class Outputs:
         self._failure: OSError | None = None
         self.mqtt: MqttPublisher | None = None
         if settings.mqtt:
-            from doorsight.publish import mqtt
+            from doorsight.publish.mqtt import publisher as mqtt
 
             self.mqtt = mqtt.MqttPublisher(settings, people)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 
-from doorsight.arrays import Image
+from doorsight.base.arrays import Image
 from doorsight.events import Event
 
 LONGEST_SIDE, JPEG_QUALITY = 320, 80

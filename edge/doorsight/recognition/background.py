@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doorsight.arrays import Array, unit
+from doorsight.base.arrays import Array, unit
 from doorsight.recognition.gaussian import Gaussians
 
 

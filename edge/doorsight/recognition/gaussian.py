@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from doorsight.arrays import Array
+from doorsight.base.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

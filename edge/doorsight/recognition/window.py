@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doorsight.arrays import Array
+from doorsight.base.arrays import Array
 
 
 @dataclass(frozen=True)

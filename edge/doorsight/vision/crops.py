@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from doorsight.arrays import Array, Image
+from doorsight.base.arrays import Array, Image
 from doorsight.vision.faces import Box
 
 PORTRAIT_SIDE = 112

@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import cv2
 
-from doorsight.arrays import Array, Image, unit
-from doorsight.network import Network
-from doorsight.vision import crops, dog, gabor
-from doorsight.vision.cascade import ViolaJones
+from doorsight.base.arrays import Array, Image, unit
+from doorsight.vision import crops
+from doorsight.vision.detection.cascade import ViolaJones
+from doorsight.vision.detection.yunet import YuNet
 from doorsight.vision.faces import Detector
+from doorsight.vision.features import dog, gabor
+from doorsight.vision.features.restoration import restored_portrait
 from doorsight.vision.kinds import EngineName, FrameFeatures
-from doorsight.vision.restoration import restored_portrait
+from doorsight.vision.network import Network
 from doorsight.vision.sighting import Sighting
-from doorsight.vision.yunet import YuNet
 
 FRAME_FEATURES: dict[FrameFeatures, Callable[[Image], Array]] = {"gabor": gabor.magnitudes, "dog": dog.zero_crossings}
 

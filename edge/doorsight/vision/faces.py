@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from doorsight.arrays import Array, Image
+from doorsight.base.arrays import Array, Image
 
 
 class Box(NamedTuple):

@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from doorsight.arrays import Array, Image
+from doorsight.base.arrays import Array, Image
 from doorsight.vision import crops
 from doorsight.vision.faces import Box, Face
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from doorsight.cli import setting_options
 from doorsight.errors import DoorsightError
+from doorsight.service.cli import setting_options
 from doorsight_tools.commands import options
 
 INSTALLED_SETTINGS = Path("/etc/doorsight")
@@ -22,7 +22,7 @@ def doctor(installed_door: str | None, save: Path | None, config: Path | None, *
 
     DOOR stands for /etc/doorsight/DOOR.toml, and can be left out where there is one door.
     """
-    from doorsight_tools.doctor.checks import examine
+    from doorsight_tools.diagnostics.doctor.checks import examine
 
     if not config and not installed_door and not flags["gallery"]:
         doors = sorted(path.stem for path in INSTALLED_SETTINGS.glob("*.toml"))
@@ -44,7 +44,7 @@ def doctor(installed_door: str | None, save: Path | None, config: Path | None, *
 @click.option("--frames", type=click.IntRange(8000), default=500_000, show_default=True)
 def soak(gallery: Path, frames: int) -> int:
     """Show whether memory and descriptors stay flat over the demo's scene, with the broker down for half the time."""
-    from doorsight_tools.soak import soak
+    from doorsight_tools.diagnostics.soak import soak
 
     samples, events = soak(gallery, frames)
     click.echo("  frames  broker  resident MB  descriptors")

@@ -23,7 +23,7 @@ def device() -> None:
 
 @device.result_callback()
 def _say_finished(_: None) -> None:
-    from doorsight_tools.remote.messages import send
+    from doorsight_tools.household.remote.messages import send
 
     send(None)
 
@@ -34,8 +34,8 @@ def _say_finished(_: None) -> None:
 @click.argument("wait_s", type=float)
 def install(gallery: Path, runtime: Path, wait_s: float) -> None:
     """Replace GALLERY with standard input, and say which daemons took it."""
-    from doorsight_tools.remote import installing
-    from doorsight_tools.remote.messages import send
+    from doorsight_tools.household.remote import installing
+    from doorsight_tools.household.remote.messages import send
 
     for answer in installing.install(sys.stdin.buffer.read(), gallery, runtime, wait_s):
         send(answer)
@@ -45,8 +45,8 @@ def install(gallery: Path, runtime: Path, wait_s: float) -> None:
 @visits_argument
 def visits(visits_dir: Path) -> None:
     """Send the recorded visits, but for those that standard input lists."""
-    from doorsight.recorded_visit import read_visit, visit_files
-    from doorsight_tools.remote.messages import SentVisit, send
+    from doorsight.publish.recording.visit_file import read_visit, visit_files
+    from doorsight_tools.household.remote.messages import SentVisit, send
 
     if not visits_dir.is_dir():
         raise DoorsightError(
@@ -67,9 +67,9 @@ def visits(visits_dir: Path) -> None:
 @visits_argument
 def find(gallery: Path, visits_dir: Path) -> None:
     """Say who is in GALLERY, and which visits hold the person on standard input."""
-    from doorsight.gallery import Gallery
-    from doorsight_tools.forgetting.visits import Subject, Traces, find_traces
-    from doorsight_tools.remote.messages import Found, send
+    from doorsight.gallery.file import Gallery
+    from doorsight_tools.household.forgetting.visits import Subject, Traces, find_traces
+    from doorsight_tools.household.remote.messages import Found, send
 
     subject = msgspec.json.decode(sys.stdin.buffer.read(), type=Subject)
     absent = Traces(problems=[f"the Pi has no {visits_dir}; if it records visits elsewhere, give --remote-visits"])
@@ -86,7 +86,7 @@ def find(gallery: Path, visits_dir: Path) -> None:
 @visits_argument
 def erase(visits_dir: Path) -> None:
     """Take the person on standard input out of the recorded visits."""
-    from doorsight_tools.forgetting import visits
+    from doorsight_tools.household.forgetting import visits
 
     subject = msgspec.json.decode(sys.stdin.buffer.read(), type=visits.Subject)
     if visits_dir.exists():
@@ -97,7 +97,7 @@ def erase(visits_dir: Path) -> None:
 @gallery_argument
 def delete_gallery(gallery: Path) -> None:
     """Delete GALLERY, if it is one."""
-    from doorsight.gallery import stored_checksum
+    from doorsight.gallery.file import stored_checksum
 
     stored_checksum(gallery)
     gallery.resolve().unlink()

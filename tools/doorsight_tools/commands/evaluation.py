@@ -112,7 +112,7 @@ def people(
     Each photograph or video is tried against a gallery built without it, and against one built without its person.
     """
     from doorsight_tools.evaluation.people_report import people_report
-    from doorsight_tools.pretrained import engine_parts
+    from doorsight_tools.models.pretrained import engine_parts
 
     _publish(
         lambda: people_report(people_dir, engine_parts(engine, features, models), false_name_rate), report, as_json

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
+from doorsight.base.files import is_same_file
 from doorsight.errors import DoorsightError
-from doorsight.files import is_same_file
 from doorsight.vision.kinds import EngineName, FrameFeatures
 from doorsight_tools.commands import options
 
@@ -31,14 +31,14 @@ def build(
 
     Faces in PEOPLE_DIR/_strangers are never named.
     """
-    from doorsight_tools import building
+    from doorsight_tools.gallery import building
 
     if report and (is_same_file(report, output) or report.suffix.lower() not in (".html", ".htm")):
         raise DoorsightError(f"the contact sheet cannot go to {report}; give --report an .html file of its own")
     household = building.build(people_dir, output, engine, features, models)
     building.print_summary(household, output)
     if report:
-        from doorsight_tools.enrolment.contact_sheet import write_contact_sheet
+        from doorsight_tools.gallery.enrolment.contact_sheet import write_contact_sheet
 
         write_contact_sheet(household, report)
         click.echo(f"Wrote {report}")
@@ -49,7 +49,7 @@ def build(
 @options.as_json
 def inspect(file: Path, as_json: bool) -> None:
     """Say who is in a gallery, and how it was built."""
-    from doorsight.gallery import Gallery, stored_checksum
+    from doorsight.gallery.file import Gallery, stored_checksum
 
     gallery = Gallery.load(file)
     facts = {

@@ -14,7 +14,7 @@ from doorsight_tools.commands import options
 from doorsight_tools.commands.device import device
 
 if TYPE_CHECKING:
-    from doorsight_tools.remote.host import Host
+    from doorsight_tools.household.remote.host import Host
 
 PEOPLE, GALLERY, VISITS = Path("people"), Path("home.gallery"), Path("visits")
 REMOTE_OPTIONS = {
@@ -35,7 +35,7 @@ def reaches_a_host(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def connected(host: str | None, sudo: bool, **arguments: Any) -> None:
-        from doorsight_tools.remote.host import Host
+        from doorsight_tools.household.remote.host import Host
 
         remote = {key: arguments.pop(key) for key in REMOTE_OPTIONS}
         command(host=None if host is None else Host(host, sudo=sudo, **remote), **arguments)
@@ -55,7 +55,7 @@ def reaches_a_host(command: Callable[..., None]) -> Callable[..., None]:
 @options.models
 def enrol(name: str, source: str, people: Path, gallery: Path | None, seconds: float, models: Path | None) -> None:
     """Record NAME turning their head, into the people folder."""
-    from doorsight_tools.enrolment import head_turn
+    from doorsight_tools.gallery.enrolment import head_turn
 
     head_turn.enrol(name, people, source, head_turn.choose_detector(gallery, models), seconds)
 
@@ -103,9 +103,9 @@ def review(
     import threading
     import webbrowser
 
-    from doorsight.gallery import Gallery
-    from doorsight_tools.review.server import open_server
-    from doorsight_tools.review.session import Review
+    from doorsight.gallery.file import Gallery
+    from doorsight_tools.household.page.server import open_server
+    from doorsight_tools.household.page.session import Review
 
     if output.exists():
         present = Gallery.load(output).engine
@@ -145,7 +145,7 @@ def forget(
     name: str, people: Path, gallery: Path, visits: Path, host: "Host | None", yes: bool, models: Path | None
 ) -> None:
     """Remove NAME from the people folder, the cache, the gallery and the recorded visits."""
-    from doorsight_tools.forgetting.plan import Forgetting, Places
+    from doorsight_tools.household.forgetting.plan import Forgetting, Places
 
     if not people.is_dir():
         raise DoorsightError(f"there is no folder {people}; name the people folder with --people")

@@ -14,7 +14,7 @@ from doorsight_tools.commands import options
 @click.option("-o", "--output", type=options.PATH, default="demo-output", show_default=True, help="A folder to fill.")
 def demo(engine: EngineName, models: Path | None, output: Path) -> None:
     """Render a doorway, build its gallery, and show what an MQTT subscriber hears. It needs no camera."""
-    from doorsight_tools.demo.show import run_demo
+    from doorsight_tools.simulation.demo.show import run_demo
 
     run_demo(engine, models, output)
 
@@ -25,7 +25,7 @@ def demo(engine: EngineName, models: Path | None, output: Path) -> None:
 @options.as_json
 def bench(gallery: Path | None, source: Path | None, as_json: bool) -> None:
     """Print what each stage and the whole pipeline cost on this machine."""
-    from doorsight_tools.bench import print_costs
+    from doorsight_tools.diagnostics.bench import print_costs
 
     print_costs(gallery, source, as_json)
 
@@ -36,8 +36,8 @@ def bench(gallery: Path | None, source: Path | None, as_json: bool) -> None:
 @options.models
 def fit_background(people_dir: Path, output: Path, models: Path | None) -> None:
     """Fit the background statistics on PEOPLE_DIR: hundreds of people, each photographed on several days."""
-    from doorsight_tools import pretrained
-    from doorsight_tools.background.models import fit_models
+    from doorsight_tools.models import pretrained
+    from doorsight_tools.models.background.models import fit_models
 
     fit_models(people_dir, output, pretrained.engine_parts("hybrid", "gabor", models), click.echo)
 

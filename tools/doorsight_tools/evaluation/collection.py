@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from doorsight.arrays import Array
+from doorsight.base.arrays import Array
 from doorsight.errors import DoorsightError
 from doorsight.vision.faces import Box
-from doorsight_tools.enrolment.folder import STRANGERS, read_people_folder
+from doorsight_tools.gallery.enrolment.folder import STRANGERS, read_people_folder
 
 BOXES, BOX_COLUMNS = "boxes.csv", ("centre_x", "centre_y", "w", "h")
 MOST_FILES = 20_000

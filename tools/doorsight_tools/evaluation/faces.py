@@ -8,15 +8,15 @@ from pathlib import Path
 import cv2
 from PIL import Image as Pillow
 
-from doorsight.arrays import Image
+from doorsight.base.arrays import Image
 from doorsight.errors import DoorsightError
 from doorsight.vision import crops
 from doorsight.vision.engine import Engine, EngineParts
 from doorsight.vision.faces import Box
-from doorsight_tools.enrolment.cache import content_key
-from doorsight_tools.enrolment.finding import faces_of
-from doorsight_tools.enrolment.media import UnusableFileError, is_video, read_photo
 from doorsight_tools.evaluation.collection import Collection, Picture, read_collection
+from doorsight_tools.gallery.enrolment.cache import content_key
+from doorsight_tools.gallery.enrolment.finding import faces_of
+from doorsight_tools.gallery.enrolment.media import UnusableFileError, is_video, read_photo
 from doorsight_tools.terminal import with_progress
 
 LARGEST_CROP = 160

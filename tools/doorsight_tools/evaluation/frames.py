@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doorsight.arrays import Array, Image
+from doorsight.base.arrays import Array, Image
 from doorsight.errors import DoorsightError
-from doorsight.network import Network
 from doorsight.recognition.gaussian import squared_distances
 from doorsight.recognition.window import Gate, Label, TimeWindow
-from doorsight.vision import dog, gabor
+from doorsight.vision.features import dog, gabor
+from doorsight.vision.network import Network
 from doorsight_tools.evaluation.collection import Collection, Split, owners
-from doorsight_tools.training.rbf import RBF, cluster_means
+from doorsight_tools.gallery.training.rbf import RBF, cluster_means
 
 FEATURES: dict[str, Callable[[Image], Array]] = {"dog": dog.zero_crossings, "a3": gabor.a3, "gabor": gabor.magnitudes}
 INTERVALS, WINDOWS = (2, 5, 10, 20, 30, 50), (1, 3, 5, 10)

@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from doorsight_tools import pretrained
 from doorsight_tools.evaluation.faces import Cutter, read_faces
 from doorsight_tools.evaluation.frames import FEATURES, FrameResults, Patterns, Protocol, Score, evaluate_frames
 from doorsight_tools.evaluation.plots import line_plot
 from doorsight_tools.evaluation.report import Report, Section, shown
+from doorsight_tools.models import pretrained
 
 COLUMNS = ["correct", "discarded", "after discard"]
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from doorsight.recognition.matcher import Matcher
 from doorsight.recognition.views import ViewSet
-from doorsight.recognition.visit import Visit
 from doorsight.vision.faces import Box
-from doorsight_tools.enrolment.household import Household
-from doorsight_tools.enrolment.selection import album_of
-from doorsight_tools.training.assemble import assemble
-from doorsight_tools.training.people import Album
-from doorsight_tools.training.samples import Sample
+from doorsight.visits.matcher import Matcher
+from doorsight.visits.visit import Visit
+from doorsight_tools.gallery.enrolment.household import Household
+from doorsight_tools.gallery.enrolment.selection import album_of
+from doorsight_tools.gallery.training.assemble import assemble
+from doorsight_tools.gallery.training.people import Album
+from doorsight_tools.gallery.training.samples import Sample
 
 FOLDS = 10
 

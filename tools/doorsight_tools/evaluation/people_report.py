@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from doorsight.vision.engine import EngineParts
-from doorsight_tools.enrolment.folder import STRANGERS, read_people_folder
-from doorsight_tools.enrolment.household import Household, read_household
-from doorsight_tools.enrolment.selection import album_of
 from doorsight_tools.evaluation.intervals import Rate
 from doorsight_tools.evaluation.people import Outcome, Trial, Trials, cross_validate
 from doorsight_tools.evaluation.plots import reliability_bins, reliability_plot, stacked_bars
 from doorsight_tools.evaluation.report import Report, Section, shown
+from doorsight_tools.gallery.enrolment.folder import STRANGERS, read_people_folder
+from doorsight_tools.gallery.enrolment.household import Household, read_household
+from doorsight_tools.gallery.enrolment.selection import album_of
 from doorsight_tools.terminal import with_progress
 
 OUTCOMES: dict[Outcome, tuple[str, str]] = {

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from doorsight.arrays import Array
+from doorsight.base.arrays import Array
 from doorsight_tools.evaluation.intervals import Rate
 
 CONFIDENCE_EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)

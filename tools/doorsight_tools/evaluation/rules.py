@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from doorsight.arrays import Array
+from doorsight.base.arrays import Array
 from doorsight.recognition.gaussian import Gaussians, divergence, squared_distances
 
 RULES = {

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doorsight.arrays import Array, Image, unit
+from doorsight.base.arrays import Array, Image, unit
 from doorsight.errors import DoorsightError
 from doorsight.recognition.gaussian import Gaussians, fit, principal_axes
-from doorsight.vision import gabor
+from doorsight.vision.features import gabor
 from doorsight_tools.evaluation import rules
 from doorsight_tools.evaluation.collection import Collection, Split, owners
 from doorsight_tools.evaluation.frames import Patterns, percent

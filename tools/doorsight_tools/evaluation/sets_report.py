@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from doorsight_tools import pretrained
 from doorsight_tools.evaluation.faces import Cutter, read_faces
 from doorsight_tools.evaluation.plots import line_plot
 from doorsight_tools.evaluation.report import Report, Section, shown
 from doorsight_tools.evaluation.rules import RULES
 from doorsight_tools.evaluation.sets import COMPARED, RECIPES, SIDE, Protocol, RuleScores, SetResults, evaluate_sets
+from doorsight_tools.models import pretrained
 
 KL_RULES = sum(rule.startswith("kl") for rule in RULES)
 

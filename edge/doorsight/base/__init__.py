@@ -1,0 +1,1 @@
+"""What every layer needs: array names, safe writes, people's names and packing."""

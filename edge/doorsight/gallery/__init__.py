@@ -1,0 +1,1 @@
+"""The gallery file and its migrations."""

@@ -1,0 +1,1 @@
+"""Events, state and Home Assistant's discovery, over MQTT."""

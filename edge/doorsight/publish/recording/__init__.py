@@ -1,0 +1,1 @@
+"""Recorded visits: the file format, and the recorder that writes them."""

@@ -1,0 +1,1 @@
+"""Turns a face's pixels into vectors."""

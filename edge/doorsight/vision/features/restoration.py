@@ -1,0 +1,80 @@
+"""Makes the best portrait it can from the last few sightings of a face."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from doorsight.base.arrays import Array, Image
+from doorsight.vision import crops
+from doorsight.vision.faces import Detector
+from doorsight.vision.sighting import Sighting
+
+FUSED_SIGHTINGS, FUSED_SPAN_S = 5, 0.65
+CLEAN_SIZE, CLEAN_NOISE = 56, 0.07
+"""A face at least this large and no noisier gains nothing from its neighbours in time."""
+LEAST_CORRELATION = 0.88
+_HALF, _MARGIN = crops.PORTRAIT_SIDE // 2, 6
+_TO_HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
+_TO_TEMPLATE = np.array([[1, 0, -_MARGIN], [0, 1, -_MARGIN], [0, 0, 1]]) @ _TO_HALF
+
+
+def restored_portrait(sightings: Sequence[Sighting], detector: Detector) -> Image:
+    """The last sighting, aligned. If it is small or noisy, earlier ones are registered to it and averaged in.
+
+    Registration is by the pixels: landmarks jitter too much, and averaging by them alone blurs the face.
+    """
+    last = sightings[-1]
+    landmarks = detector.refine(last.patch, last.face).landmarks
+    layers = [crops.portrait(last.patch, landmarks)]
+    template = _halved(layers[0])[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+    layers += [layer for one in _fusable(sightings) if (layer := _registered(one, template)) is not None]
+    fused = np.array(np.mean(layers, axis=0, dtype=np.float32) + 0.5, np.uint8)
+    enlargement = math.hypot(*crops.similarity(landmarks, crops.PORTRAIT_LANDMARKS)[0, :2])
+    return _filtered(fused, last.noise / math.sqrt(len(layers)), enlargement)
+
+
+def view_cues(sightings: Sequence[Sighting]) -> Array:
+    """The quality cues of the portrait that these sightings would give: half the last's, half those fused with it."""
+    earlier = [one.cues for one in _fusable(sightings)]
+    cues: Array = (sightings[-1].cues + sum(earlier) / len(earlier)) / 2 if earlier else sightings[-1].cues
+    return cues
+
+
+def _fusable(sightings: Sequence[Sighting]) -> list[Sighting]:
+    last = sightings[-1]
+    if last.box.size >= CLEAN_SIZE and last.noise <= CLEAN_NOISE:
+        return []
+    return [one for one in sightings[-FUSED_SIGHTINGS:-1] if last.time_s - one.time_s <= FUSED_SPAN_S]
+
+
+def _halved(portrait: Image) -> Image:
+    return cv2.resize(crops.grey(portrait), (_HALF, _HALF), interpolation=cv2.INTER_AREA)
+
+
+def _registered(sighting: Sighting, template: Image) -> Image | None:
+    """This sighting's portrait laid exactly over `template`, or None if the face has turned or changed."""
+    rough = np.vstack([crops.similarity(sighting.face.landmarks, crops.PORTRAIT_LANDMARKS), (0, 0, 1)])
+    size = (crops.PORTRAIT_SIDE, crops.PORTRAIT_SIDE)
+    start: Array = np.array([[1, 0, _MARGIN], [0, 1, _MARGIN]], np.float32)
+    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-3)
+    moving = crops.warp(crops.grey(sighting.patch), _TO_HALF[:2] @ rough, (_HALF, _HALF))
+    try:
+        correlation, found = cv2.findTransformECC(template, moving, start, cv2.MOTION_AFFINE, stop)
+    except cv2.error:  # how OpenCV says that the images do not correlate
+        return None
+    if correlation < LEAST_CORRELATION:
+        return None
+    correction = np.linalg.inv(np.vstack([found, (0, 0, 1)]) @ _TO_TEMPLATE) @ _TO_HALF
+    return crops.warp(sighting.patch, (correction @ rough)[:2], size, cv2.INTER_CUBIC)
+
+
+def _filtered(portrait: Image, noise: float, enlargement: float) -> Image:
+    """Smooth what noise is left or, where there is next to none, undo some of an enlargement's softness."""
+    if noise > CLEAN_NOISE:
+        return cv2.GaussianBlur(portrait, (0, 0), min(1.6 * math.sqrt(noise - CLEAN_NOISE) * enlargement + 0.1, 2.5))
+    if enlargement < 2:
+        return portrait
+    amount = 1 - noise / CLEAN_NOISE
+    return cv2.addWeighted(portrait, 1 + amount, cv2.GaussianBlur(portrait, (0, 0), 0.8 * enlargement), -amount, 0)

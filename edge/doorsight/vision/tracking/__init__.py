@@ -1,0 +1,1 @@
+"""Decides where to look, and follows faces from frame to frame."""

@@ -1,0 +1,92 @@
+"""Looks across people for mix-ups and gaps."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from doorsight.base.arrays import Array, unit
+from doorsight.recognition.background import Background
+from doorsight.recognition.views import FAIR_QUALITY
+from doorsight_tools.gallery.enrolment.selection import Entry, whitened
+from doorsight_tools.gallery.training.people import Album
+from doorsight_tools.gallery.training.samples import Sample
+
+SAME_PERSON, LOOK_ALIKE = 0.62, 0.42
+ENOUGH_OCCASIONS, TURNED_YAW = 3, 0.15
+
+People = Mapping[str, Sequence[Entry]]
+
+
+def mean_faces(people: People, background: Background) -> Array:
+    used = ([candidate for entry in entries for candidate in entry.used] for entries in people.values())
+    return unit(np.array([whitened(candidates, background).mean(0) for candidates in used]))
+
+
+def name_the_misfiled(people: People, background: Background) -> None:
+    """Leave out a photograph that is plainly another resident's, and say whose."""
+    names, faces = list(people), mean_faces(people, background)
+    for own, entries in enumerate(people.values()):
+        used = [candidate for entry in entries for candidate in entry.used]
+        total = whitened(used, background).sum(0)
+        for entry in entries:
+            if len(entry.candidates) != 1 or entry.vouched_for or entry.reason.startswith(("duplicate", "not needed")):
+                continue
+            face = whitened(entry.candidates, background)[0]
+            likeness = faces @ face
+            likeness[own] = unit(total - face * len(entry.used)) @ face
+            other = int(likeness.argmax())
+            spared = entry.used and sum(bool(each.used) for each in entries) <= 2
+            if not spared and likeness[other] >= max(LOOK_ALIKE, likeness[own] + 0.3):
+                entry.leave_out(f"looks like {names[other]}; move it to their folder")
+
+
+def stranger_albums(entries: Sequence[Entry], people: People, background: Background) -> list[Album]:
+    """Every face in `_strangers/`, grouped by likeness, but for residents who are in the same picture."""
+    residents = mean_faces(people, background)
+    groups: list[list[Sample]] = []
+    leaders = np.empty((0, residents.shape[1]))
+    for entry in entries:
+        if entry.reason:
+            continue
+        in_company = any(candidate.place for candidate in entry.candidates)
+        for candidate, face in zip(entry.candidates, whitened(entry.candidates, background), strict=True):
+            likeness = residents @ face
+            if likeness.max() >= (LOOK_ALIKE + 0.08 if in_company else SAME_PERSON):
+                name = list(people)[int(likeness.argmax())]
+                entry.remark = f"a face in it looks like {name}" + (", and was passed over" if in_company else "")
+                if in_company:
+                    continue
+            entry.used.append(candidate)
+            if len(groups) and (leaders @ face).max() >= SAME_PERSON:
+                groups[int((leaders @ face).argmax())].append(candidate.sample)
+            else:
+                groups.append([candidate.sample])
+                leaders = np.vstack([leaders, face])
+        if not entry.used:
+            entry.reason = "shows only residents; remove it"
+    return [Album([group]) for group in groups]
+
+
+def mix_ups(people: People, background: Background) -> Iterator[str]:
+    names, faces = list(people), mean_faces(people, background)
+    likeness = np.triu(faces @ faces.T, 1)
+    for first, second in np.argwhere(likeness >= LOOK_ALIKE):
+        pair = f"{names[first]} and {names[second]}"
+        if likeness[first, second] >= SAME_PERSON:
+            yield f"{pair} seem to be one person, who may then get neither name; merge their folders"
+        else:
+            yield f"{pair} look alike, and may get `unsure` more often; add varied photographs of both"
+
+
+def what_to_add(entries: Sequence[Entry], background: Background) -> str:
+    """Empty if the person is well covered."""
+    used = [candidate for entry in entries for candidate in entry.used]
+    missing = ENOUGH_OCCASIONS - sum(bool(entry.used) for entry in entries)
+    wanted = [f"{missing} more from other days"] if missing > 0 else []
+    if max(candidate.sample.quality(background) for candidate in used) < FAIR_QUALITY:
+        wanted.append("one that is sharp, close and well lit")
+    if max(abs(candidate.yaw) for candidate in used) < TURNED_YAW:
+        wanted.append("one with the head half turned")
+    if min(abs(candidate.yaw) for candidate in used) > 2 * TURNED_YAW:
+        wanted.append("one that faces the camera")
+    return "; ".join(wanted)

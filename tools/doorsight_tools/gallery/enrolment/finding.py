@@ -1,0 +1,122 @@
+"""Finds the faces in one file and measures them."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from doorsight.base.arrays import Image
+from doorsight.vision import crops
+from doorsight.vision.engine import Engine
+from doorsight.vision.faces import Box, Detector, Face
+from doorsight.vision.sighting import Sighting
+from doorsight.vision.tracking.scanner import SEARCH_SIDE
+from doorsight_tools.gallery.enrolment.media import UnusableFileError, is_video, pictures
+from doorsight_tools.gallery.training.samples import Sample
+
+PORTRAIT_SUFFIX = ".portrait.png"
+"""Marks a face that the daemon has aligned already. It may be too dark for a detector to find again."""
+SMALLEST_FACE, MOST_FACES = 16, 16
+SURE_SCORE, CLOSE_UP_SIDE = 0.85, 256
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A face that may be the folder's person."""
+
+    moment: int
+    """Which picture of its file it is in."""
+    place: int
+    """Which face of that picture it is."""
+    prominence: float
+    """Higher for a large, whole face near the middle."""
+    yaw: float
+    sample: Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    candidates: list[Candidate]
+    problem: str = ""
+
+
+def portrait_name(number: int, quality: float) -> str:
+    return f"{number}-q{round(100 * quality):02}{PORTRAIT_SUFFIX}"
+
+
+def door_quality(path: Path) -> float | None:
+    """From a name that `portrait_name` gave."""
+    found = re.search(rf"-q([0-9]{{2,3}}){re.escape(PORTRAIT_SUFFIX)}$", path.name)
+    return min(max(int(found[1]) / 100, 0.05), 1) if found else None
+
+
+def examine(path: Path, engine: Engine) -> Findings:
+    try:
+        candidates = [
+            Candidate(
+                moment,
+                place,
+                prominence,
+                sighting.face.yaw,
+                replace(Sample.of(sighting, portrait, engine), door_quality=door_quality(path)),
+            )
+            for moment, place, prominence, sighting, portrait in faces_of(path, engine)
+        ]
+    except UnusableFileError as error:
+        return Findings([], str(error))
+    return Findings(candidates, "" if candidates else "no face found; use a picture that shows both eyes")
+
+
+def faces_of(path: Path, engine: Engine) -> Iterator[tuple[int, int, float, Sighting, Image]]:
+    """The moment, place, prominence, sighting and portrait of each face."""
+    for moment, picture in enumerate(pictures(path)):
+        if path.name.endswith(PORTRAIT_SUFFIX) and picture.shape[:2] == (crops.PORTRAIT_SIDE,) * 2:
+            yield 0, 0, 1, Sighting.cut(picture, Face(Box(16, 4, 80, 104), crops.PORTRAIT_LANDMARKS, 0.9)), picture
+            continue
+        picture, faces = _upright(picture, engine.detector) if not is_video(path) else _search(picture, engine.detector)
+        for place, face in enumerate(sorted(faces, key=lambda face: -_prominence(face, picture))[:MOST_FACES]):
+            sighting = Sighting.cut(picture, face)
+            yield moment, place, _prominence(face, picture), sighting, engine.portrait([sighting])
+
+
+def _upright(picture: Image, detector: Detector) -> tuple[Image, list[Face]]:
+    """A photograph that has lost its orientation tag lies on its side, so doubtful ones are tried each way up."""
+    best = _search(picture, detector)
+    if _clarity(best[1]) < SURE_SCORE:
+        turned = [_search(np.ascontiguousarray(np.rot90(picture, turns)), detector) for turns in (1, 2, 3)]
+        rival = max(turned, key=lambda found: _clarity(found[1]))
+        if _clarity(rival[1]) >= max(SURE_SCORE, _clarity(best[1]) + 0.05):
+            return rival
+    return best
+
+
+def _clarity(faces: list[Face]) -> float:
+    """The best score, less a penalty for a face on its side."""
+    rolls = [math.atan2(*crops.similarity(face.landmarks, crops.PORTRAIT_LANDMARKS)[::-1, 0]) for face in faces]
+    return max((face.score - 0.2 * (abs(roll) > 0.8) for face, roll in zip(faces, rolls, strict=True)), default=0)
+
+
+def _search(picture: Image, detector: Detector) -> tuple[Image, list[Face]]:
+    longest = max(picture.shape[:2])
+    faces = detector.search(picture, Box.of(picture), min(1, SEARCH_SIDE / longest))
+    if _clarity(faces) < SURE_SCORE or any(face.box.size > 0.6 * min(picture.shape[:2]) for face in faces):
+        # Detectors need to see around a face, which a tight crop does not let them.
+        margin = longest // 3
+        padded = cv2.copyMakeBorder(picture, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+        close_ups = detector.search(padded, Box.of(padded), CLOSE_UP_SIDE / max(padded.shape[:2]))
+        if _clarity(close_ups) > _clarity(faces):
+            faces = [face.moved(-margin, -margin) for face in close_ups]
+    whole = Box.of(picture)
+    fit = (face for face in faces if face.box.width >= SMALLEST_FACE and face.box.share_inside(whole) > 0.5)
+    return picture, [face for face in fit if face.score >= detector.sure_score]
+
+
+def _prominence(face: Face, picture: Image) -> float:
+    whole = Box.of(picture)
+    return (
+        face.box.size * face.box.share_inside(whole) * face.score * math.exp(-2 * face.box.distance(whole) / whole.size)
+    )

@@ -1,0 +1,1 @@
+"""Measures, groups and judges recorded visits."""

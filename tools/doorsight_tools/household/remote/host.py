@@ -1,0 +1,124 @@
+"""The laptop's end: runs `doorsight device` on the Pi."""
+
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from doorsight.base.files import write_atomically
+from doorsight.errors import DoorsightError
+from doorsight.gallery.file import Gallery
+from doorsight.publish.recording.visit_file import DOOR, FILE_NAME, WRITERS, visit_files
+from doorsight_tools.household.forgetting.visits import Subject
+from doorsight_tools.household.remote.messages import MARK, DoorAnswer, Found, SentVisit
+
+T = TypeVar("T")
+
+SSH_FAILED, NOT_FOUND = 255, 127
+PATIENCE = ("-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=10")
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    ssh: str
+    sudo: bool
+    remote_program: str
+    remote_gallery: str
+    remote_visits: str
+    remote_runtime: str
+
+    def push(self, gallery: Path, wait_s: float = 30) -> Iterator[str]:
+        """Lines that say what became of it. It is an error if a running daemon did not take it."""
+        Gallery.load(gallery)
+        arguments = ["install", self.remote_gallery, self.remote_runtime, str(wait_s)]
+        answers = list(self._ask(arguments, gallery.read_bytes(), DoorAnswer))
+        for answer in answers:
+            if answer.outcome == "refused":
+                raise DoorsightError(
+                    f"the door {answer.door} refused the gallery, and keeps the old one: {answer.error}"
+                )
+        yield f"Copied the gallery to {self.name}:{self.remote_gallery}"
+        yield from (f"The door {answer.door} took it" for answer in answers if answer.outcome == "took")
+        if silent := [answer.door for answer in answers if answer.outcome == "silent"]:
+            raise DoorsightError(
+                f"the door {silent[0]} has not taken the gallery after {wait_s:g} s;"
+                f" see `journalctl -u doorsight@{silent[0]}` on {self.name}"
+            )
+        if not answers:
+            yield f"No daemon reports in {self.remote_runtime} that it uses this file; one that starts will read it"
+
+    def pull(self, folder: Path) -> int:
+        """Fetch the visits that `folder` has never had, and count them."""
+
+        def keep(sent: SentVisit) -> None:
+            door, _, name = sent.name.partition("/")
+            if not (DOOR.fullmatch(door) and FILE_NAME.fullmatch(name)):
+                raise DoorsightError(f"{self.name} sent {sent.name!r}, which is no visit; check --remote-visits")
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            (folder / door).mkdir(0o700, exist_ok=True)
+            write_atomically(folder / door / name, sent.data)
+
+        had = [path.name for path in visit_files(folder)] if folder.exists() else []
+        with ThreadPoolExecutor(WRITERS) as pool:
+            arriving = self._ask(["visits", self.remote_visits], msgspec.json.encode(had), SentVisit)
+            return len(list(pool.map(keep, arriving)))
+
+    def find(self, subject: Subject) -> Found:
+        (found,) = self._ask(["find", self.remote_gallery, self.remote_visits], msgspec.json.encode(subject), Found)
+        return found
+
+    def erase(self, subject: Subject) -> None:
+        list(self._ask(["erase", self.remote_visits], msgspec.json.encode(subject), type(None)))
+
+    def delete_gallery(self) -> None:
+        list(self._ask(["delete-gallery", self.remote_gallery], b"", type(None)))
+
+    def _ask(self, arguments: list[str], request: bytes, kind: type[T]) -> Iterator[T]:
+        sudo = ["sudo", "-n", "-u", "doorsight"] if self.sudo else []
+        words = [*sudo, self.remote_program, "device", arguments[0], "--", *arguments[1:]]
+        try:
+            ssh = shlex.split(self.ssh)
+        except ValueError as error:
+            raise DoorsightError(f"--ssh is not a command ({error}); check its quotes") from error
+        command = [*ssh, "-T", *PATIENCE, "--", self.name, " ".join(map(_quoted, words))]
+        finished = False
+        # Files on both sides of the one pipe, so that neither end can block the other.
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as complaints:
+            given.write(request)
+            given.seek(0)
+            try:
+                process = subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE, stderr=complaints)
+            except FileNotFoundError as error:
+                raise DoorsightError(f"cannot run {command[0]}; install OpenSSH's client, or check --ssh") from error
+            with process:
+                for line in process.stdout or ():
+                    _, marked, message = line.partition(MARK)
+                    finished = finished or message == b"null\n"
+                    if marked and message.endswith(b"\n") and not finished:
+                        yield msgspec.json.decode(message, type=kind)
+            if process.returncode or not finished:
+                complaints.seek(0)
+                raise self._failure(process.returncode, complaints.read().decode(errors="replace"))
+
+    def _failure(self, status: int, complaints: str) -> DoorsightError:
+        cause = (complaints.strip().splitlines() or ["no answer"])[-1].strip().removeprefix("error: ")
+        if status == SSH_FAILED:
+            return DoorsightError(f"ssh to {self.name} failed ({cause}); check that `ssh {self.name}` logs you in")
+        if cause.startswith("sudo") or "sudo: " in cause:
+            remedy = "log in as the user who ran the installer or, on a Pi set up by hand, give --no-sudo"
+            return DoorsightError(f"on {self.name}: {cause}; {remedy}")
+        if status in (0, NOT_FOUND):
+            return DoorsightError(f"on {self.name}: {cause}; install Doorsight there, or give --remote-program")
+        return DoorsightError(f"on {self.name}: {cause}")
+
+
+def _quoted(word: str) -> str:
+    """The remote shell may expand a leading `~/`, and nothing else."""
+    return "~/" + shlex.quote(word[2:]) if word.startswith("~/") else shlex.quote(word)

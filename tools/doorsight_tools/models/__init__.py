@@ -1,0 +1,1 @@
+"""The pinned networks and the background statistics."""
