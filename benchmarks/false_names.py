@@ -13,6 +13,7 @@ from measuring import MODELS, SHARED
 import numpy as np
 
 from doorsight import Settings
+from doorsight.gallery.loaded import LoadedGallery
 from doorsight.recognition.views import FAIR_QUALITY, GOOD_QUALITY
 from doorsight.vision.faces import Box
 from doorsight.visits.matcher import Matcher
@@ -70,7 +71,7 @@ def main() -> None:
         for _ in range(repeats):
             chosen = rng.choice([name for name in albums if len(albums[name]) > photographs // 2], size, replace=False)
             people = {name: Album([[photo.sample] for photo in albums[name][:photographs]]) for name in chosen}
-            matcher = Matcher(assemble(people, [], parts), Settings().false_name_rate)
+            matcher = Matcher(LoadedGallery(assemble(people, [], parts)), Settings().false_name_rate)
             counts += tally(matcher, [photos[0] for name, photos in albums.items() if name not in people], rng)
         rates = (f"{100 * counts[kind, 'named'] / max(counts[kind, 'visits'], 1):.2f}%" for kind in kinds)
         print(size, photographs, counts["walk", "visits"], *rates, sep="\t", flush=True)

@@ -11,11 +11,11 @@ from doorsight.base.arrays import Array, Image
 from doorsight.errors import DoorsightError
 from doorsight.events import Event
 from doorsight.gallery.file import Gallery
+from doorsight.gallery.loaded import LoadedGallery
 from doorsight.recognition.views import View
 from doorsight.settings import Settings, checked_settings
 from doorsight.vision.engine import Engine
 from doorsight.vision.features.restoration import view_cues
-from doorsight.vision.network import Network
 from doorsight.vision.sighting import Sighting
 from doorsight.vision.tracking.scanner import Scanner
 from doorsight.vision.tracking.tracker import Track
@@ -35,7 +35,10 @@ class Doorway:
     _scanner: Scanner
 
     def __init__(
-        self, gallery: Gallery, settings: Settings | None = None, on_visit_end: Callable[[Tracklet], None] | None = None
+        self,
+        gallery: Gallery | LoadedGallery,
+        settings: Settings | None = None,
+        on_visit_end: Callable[[Tracklet], None] | None = None,
     ) -> None:
         self._settings = checked_settings(settings or Settings())
         self._on_visit_end = on_visit_end
@@ -45,8 +48,7 @@ class Doorway:
         self._tracklets: dict[Track, Tracklet] = {}
         self._time_s = -math.inf
         self._shape: tuple[int, ...] = ()
-        self._engine_key: int | None = None
-        self._load(gallery)
+        self._load(gallery if isinstance(gallery, LoadedGallery) else LoadedGallery(gallery))
 
     def process(self, frame: Image, time_s: float) -> list[Event]:
         """`frame` is uint8, in blue-green-red or grey. `time_s` counts from any start, and never runs backwards."""
@@ -79,21 +81,19 @@ class Doorway:
         self._scanner = Scanner(self._engine.detector, self.dropped)
         return events
 
-    def swap(self, gallery: Gallery) -> list[Event]:
+    def swap(self, gallery: Gallery | LoadedGallery) -> list[Event]:
         """End every open visit, and go on with another gallery. Cooldowns carry over."""
+        loaded = gallery if isinstance(gallery, LoadedGallery) else LoadedGallery(gallery, self._gallery)
         events = self.flush()
-        self._load(gallery)
+        self._load(loaded)
         return events
 
-    def _load(self, gallery: Gallery) -> None:
-        # Loading the same networks beside themselves would need more memory than a small Pi has.
-        key = gallery.engine.fingerprint()
-        engine = self._engine if key == self._engine_key else Engine(gallery.engine)
-        matcher, frame_rbf = Matcher(gallery, self._settings.false_name_rate), Network(gallery.frame_rbf)
-        self._engine, self._engine_key, self._matcher, self._frame_rbf = engine, key, matcher, frame_rbf
+    def _load(self, gallery: LoadedGallery) -> None:
+        self._gallery, self._engine, self._frame_rbf = gallery, gallery.engine, gallery.frame_rbf
+        self._matcher = Matcher(gallery, self._settings.false_name_rate)
         self._frame_whitening, self._people = gallery.frame_whitening, gallery.people
-        self._scanner = Scanner(engine.detector, self.dropped)
-        self._announcer.use(gallery.people, matcher)
+        self._scanner = Scanner(self._engine.detector, self.dropped)
+        self._announcer.use(gallery.people, self._matcher)
 
     def _observe(self, track: Track, sighting: Sighting) -> list[Event]:
         tracklet = self._tracklets.get(track) or self._tracklets.setdefault(track, Tracklet(sighting, self._people))

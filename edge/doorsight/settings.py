@@ -47,9 +47,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     false_name_rate: Annotated[
         float, Meta(ge=0.0001, le=0.1, description="The tolerated share of strangers' visits that get a name.")
     ] = 0.002
+    picture_check: Annotated[bool, Meta(description="Give no name to a face in a photograph or on a screen.")] = True
     cooldown_s: Annotated[
-        float, Meta(ge=0, le=3600, description="Someone who is back within this many seconds is not announced again.")
+        float, Meta(ge=0, le=3600, description="A visit goes on if the face is back within this many seconds.")
     ] = 10
+    waiting_s: Annotated[float, Meta(gt=0, le=3600, description="Say `waiting` when a visit lasts this long.")] = 10
+    remember_strangers_s: Annotated[
+        float, Meta(ge=0, le=604800, description="A stranger who is back within this long keeps an anonymous id.")
+    ] = 0
     frames: Annotated[bool, Meta(description="Also emit the RBF network's label for every face in every frame.")] = (
         False
     )

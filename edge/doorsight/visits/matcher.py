@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from doorsight.base.arrays import Array
-from doorsight.gallery.file import Gallery
+from doorsight.gallery.loaded import LoadedGallery
 from doorsight.recognition.templates import USUAL_SCORE
 from doorsight.recognition.views import EARLY_MARGIN, View, ViewSet
 from doorsight.recognition.window import Gate
@@ -61,14 +61,14 @@ class Match:
 
 
 class Matcher:
-    def __init__(self, gallery: Gallery, false_name_rate: float) -> None:
+    def __init__(self, gallery: LoadedGallery, false_name_rate: float) -> None:
         self.background, self._roster = gallery.background, gallery.roster
         self._residents = len(gallery.people)
         self._rbf = Network(gallery.view_rbf)
         self.threshold = self.background.calibration.threshold(false_name_rate, self._residents)
         self._least_odds = LEAST_EVIDENCE / false_name_rate / self._residents
         # A turn of the head, which the statistics lack, takes Gabor and DoG features as far as another face does.
-        self.sees_past_pose = gallery.engine.name == "hybrid"
+        self.sees_past_pose = gallery.engine_name == "hybrid"
         self._least_stranger_bar = 0.9 if self.sees_past_pose else 0.95
         self._bars: dict[float, float] = {}
         # Faces are as much more alike at this door as the people of the gallery are.

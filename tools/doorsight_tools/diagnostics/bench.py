@@ -20,6 +20,7 @@ from doorsight.capture.recorded import VideoFile
 from doorsight.doorway import Doorway
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery
+from doorsight.gallery.loaded import LoadedGallery
 from doorsight.recognition.views import SET_SIZE, ViewSet
 from doorsight.settings import Settings
 from doorsight.vision import crops
@@ -88,7 +89,7 @@ def _stages(gallery: Gallery | None) -> Stages:
     if gallery is None:
         return
     engine, rbf, whole = Engine(gallery.engine), Network(gallery.frame_rbf), Box.of(frame)
-    matcher, sightings = Matcher(gallery, Settings().false_name_rate), [Sighting.cut(frame, face)] * 5
+    matcher, sightings = Matcher(LoadedGallery(gallery), Settings().false_name_rate), [Sighting.cut(frame, face)] * 5
     portrait = engine.portrait(sightings)
     views = [matcher.view(engine.view_features(np.roll(portrait, shift, 0)), 0.7) for shift in range(SET_SIZE)]
     yield (

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from doorsight.gallery.loaded import LoadedGallery
 from doorsight.recognition.views import ViewSet
 from doorsight.vision.faces import Box
 from doorsight.visits.matcher import Matcher
@@ -47,7 +48,7 @@ class Judge:
 
     def __init__(self, people: Mapping[str, Album], strangers: Sequence[Album], household: Household, rate: float):
         self._names = list(people)
-        self._matcher = Matcher(assemble(people, strangers, household.parts), rate)
+        self._matcher = Matcher(LoadedGallery(assemble(people, strangers, household.parts)), rate)
 
     def __call__(self, person: str, samples: Sequence[Sample]) -> Trial:
         matcher = self._matcher

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from doorsight.errors import DoorsightError
-from doorsight.visits.visit import Verdict
+from doorsight.events import Verdict
 
 FORMAT_VERSION = 1
 WRITERS = 32

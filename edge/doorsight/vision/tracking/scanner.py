@@ -45,6 +45,7 @@ class Scanner:
     def scan(self, frame: Image, time_s: float, settled: Collection[Track] = ()) -> Scan:
         """`settled` tracks need no more pictures, only to be kept apart from the others."""
         ended = self._end([track for track in self._tracks if track.is_lost(time_s, self._is_missing(track))])
+        missing = {track for track in self._tracks if self._is_missing(track)}
         detections = self._detect(frame, time_s, settled)
         checked = [(face, self._static.check(frame, face.box, time_s)) for face in detections]
         faces = [(face, fixture) for face, fixture in checked if fixture is not Change.STILL]
@@ -54,6 +55,7 @@ class Scanner:
         for index, (face, fixture) in enumerate(faces):
             if track := continued.get(index):
                 track.move_to(face.box, time_s)
+                track.regained = track in missing
                 self._watch_for_movement(track, frame)
             elif face.score >= self._detector.sure_score and fixture is not Change.UNLIKE:
                 track = self._start(face, frame, time_s, moved=fixture is Change.MOVED)
@@ -115,7 +117,7 @@ class Scanner:
         if len(self._tracks) >= MOST_TRACKS:
             self._dropped["crowd"] += 1
             return None
-        track = Track(face.box, time_s, time_s, time_s)
+        track = Track(face.box, time_s, time_s, time_s, moved=moved)
         self._tracks.append(track)
         if not moved:
             self._unmoved[track] = Anchor(frame, face.box)
@@ -127,6 +129,7 @@ class Scanner:
             elsewhere = anchor.box.overlap(track.box) < 0.6 and not anchor.holds(track.box)
             if change is Change.MOVED or (change is Change.UNLIKE and elsewhere):
                 del self._unmoved[track]
+                track.moved = True
 
     def _hold_by_pixels(self, track: Track, frame: Image, time_s: float) -> None:
         """Stay with a head that has turned further than the detector can see."""

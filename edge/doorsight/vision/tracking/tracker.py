@@ -22,6 +22,10 @@ class Track:
     """Pixels a second."""
     hidden_s: float = -math.inf
     """When it was last missing and behind somebody."""
+    moved: bool = False
+    """Whether it has shown that it is no part of the scene."""
+    regained: bool = False
+    """Whether the latest detection came after a look that failed to find it."""
 
     def expected(self, time_s: float) -> Box:
         ahead = min(time_s - self.seen_s, COAST_S)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from doorsight.gallery.file import Gallery
+from doorsight.gallery.loaded import LoadedGallery
 from doorsight.recognition.background import Whitening
 from doorsight.recognition.views import ViewSet
 from doorsight.settings import Settings
@@ -28,4 +29,4 @@ def _matcher_of_whitened_views(gallery: Gallery) -> Matcher:
     general = pretrained.background(gallery.engine.view_features).whitening.matrix
     further = np.linalg.lstsq(general, gallery.background.whitening.matrix, rcond=None)[0]
     background = replace(gallery.background, whitening=Whitening(np.zeros(len(further), np.float32), further))
-    return Matcher(replace(gallery, background=background), Settings().false_name_rate)
+    return Matcher(LoadedGallery(replace(gallery, background=background)), Settings().false_name_rate)
