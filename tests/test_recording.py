@@ -13,6 +13,7 @@ from doorsight import Doorway, Gallery
 from doorsight.capture.sources import open_source
 from doorsight.errors import DoorsightError
 from doorsight.publish.recording import recorder as recording
+from doorsight.publish.recording import store
 from doorsight.publish.recording.recorder import VisitRecorder
 from doorsight.publish.recording.visit_file import read_visit
 from doorsight.settings import Settings
@@ -108,21 +109,21 @@ def test_a_visit_expires_while_nobody_comes(tmp_path, tracklet):
 
 
 def test_a_full_disk_is_logged_once_and_recording_resumes(tmp_path, tracklet, monkeypatch, caplog):
-    write, failures = recording.write_atomically, [OSError(errno.ENOSPC, "No space left on device")] * 3
+    write, failures = store.write_atomically, [OSError(errno.ENOSPC, "No space left on device")] * 3
 
     def write_once_there_is_room(path, data):
         if failures:
             raise failures.pop()
         write(path, data)
 
-    monkeypatch.setattr(recording, "write_atomically", write_once_there_is_room)
+    monkeypatch.setattr(store, "write_atomically", write_once_there_is_room)
     record(tmp_path, tracklet, 5)
     assert caplog.text.count("No space left") == 1
     assert len(visits_in(tmp_path)) == 2
 
 
 def test_the_last_of_the_disk_is_left_free(tmp_path, tracklet, monkeypatch, caplog):
-    monkeypatch.setattr(recording, "SPARE_BYTES", shutil.disk_usage(tmp_path).total + 1)
+    monkeypatch.setattr(store, "SPARE_BYTES", shutil.disk_usage(tmp_path).total + 1)
     record(tmp_path, tracklet)
     assert "nearly full" in caplog.text
     assert not visits_in(tmp_path)
@@ -136,7 +137,7 @@ def test_a_folder_that_cannot_be_made_is_only_a_warning(tmp_path, tracklet, capl
 
 def test_a_stalled_disk_holds_up_no_frame_and_fills_no_memory(tmp_path, tracklet, monkeypatch, caplog):
     freed, written = threading.Event(), []
-    monkeypatch.setattr(recording, "write_atomically", lambda path, _: written.append(freed.wait(60)))
+    monkeypatch.setattr(store, "write_atomically", lambda path, _: written.append(freed.wait(60)))
     with closing(VisitRecorder(Settings(visits_dir=str(tmp_path)))) as recorder:
         for _ in range(3 * recording.MOST_WAITING):
             recorder.record(tracklet)
