@@ -34,22 +34,19 @@ class Scanner:
     def __init__(self, detector: Detector, dropped: Counter[str]) -> None:
         self._detector, self._dropped = detector, dropped
         self._gate, self._static = MotionGate(), StaticFaces()
-        self._tracks: list[Track] = []
-        self._unmoved: dict[Track, Anchor] = {}
-        self._followed_s: dict[Track, float] = {}
-        self._heads: dict[Track, Image] = {}
+        self.tracks: list[Track] = []
 
     def has_moved(self, track: Track) -> bool:
-        return track not in self._unmoved
+        return track.moved
 
     def scan(self, frame: Image, time_s: float, settled: Collection[Track] = ()) -> Scan:
         """`settled` tracks need no more pictures, only to be kept apart from the others."""
-        ended = self._end([track for track in self._tracks if track.is_lost(time_s, self._is_missing(track))])
-        missing = {track for track in self._tracks if self._is_missing(track)}
+        ended = self._end([track for track in self.tracks if track.is_lost(time_s)])
+        missing = {track for track in self.tracks if track.missing}
         detections = self._detect(frame, time_s, settled)
         checked = [(face, self._static.check(frame, face.box, time_s)) for face in detections]
         faces = [(face, fixture) for face, fixture in checked if fixture is not Change.STILL]
-        continued = associate(self._tracks, [face.box for face, _ in faces], time_s)
+        continued = associate(self.tracks, [face.box for face, _ in faces], time_s)
 
         seen = {}
         for index, (face, fixture) in enumerate(faces):
@@ -61,30 +58,31 @@ class Scanner:
                 track = self._start(face, frame, time_s, moved=fixture is Change.MOVED)
             if track:
                 seen[track] = Sighting.cut(frame, face, time_s)
-        for track in self._tracks:
+        for track in self.tracks:
             if track not in seen and any(track.is_behind(other, time_s) for other in seen):
                 track.hidden_s = time_s
-            elif self._detector.blind_s and self.has_moved(track):
+            elif self._detector.blind_s and track.moved:
                 self._hold_by_pixels(track, frame, time_s)
 
-        fixtures = [track for track in self._unmoved if track in seen and self._is_static(track, time_s)]
+        fixtures = [track for track in seen if not track.moved and self._is_static(track, time_s)]
         for track in fixtures:
-            self._static.add(self._unmoved[track])
+            self._static.add(track.anchor)
             del seen[track]
         return Scan(seen, ended | self._end(fixtures))
 
     def glimpse(self, frame: Image, track: Track, time_s: float) -> Sighting | None:
         """A sighting of a track that this frame's scan passed over. It changes nothing."""
-        if track not in self._tracks or self._is_missing(track):
+        if track not in self.tracks or track.missing:
             return None
         faces = self._detector.follow(frame, expected := track.expected(time_s))
         return next((Sighting.cut(frame, face, time_s) for face in faces if face.box.overlap(expected) > 0.3), None)
 
     def _detect(self, frame: Image, time_s: float, settled: Collection[Track]) -> list[Face]:
-        due = [track for track in self._tracks if self._is_due(track, time_s, track in settled)]
-        self._followed_s |= dict.fromkeys(due, time_s)
+        due = [track for track in self.tracks if self._is_due(track, time_s, track in settled)]
+        for track in due:
+            track.followed_s = time_s
         followed = [face for track in due for face in self._detector.follow(frame, track.expected(time_s))]
-        resting = [track.expected(time_s) for track in self._tracks if not (track in due or self._is_missing(track))]
+        resting = [track.expected(time_s) for track in self.tracks if not (track in due or track.missing)]
         watched = [box.scaled(WATCHED_SIZES) for box in [*resting, *(face.box for face in followed)]]
         regions = self._gate.regions(frame, time_s, watched)
         found = [
@@ -98,59 +96,51 @@ class Scanner:
         still_s = time_s - track.first_s
         if still_s > SCENERY_AFTER_S:
             return True
-        approached = any(self.has_moved(other) and track.is_near(other) for other in self._tracks)
-        return approached and still_s > EARLY_SCENERY_S and self._unmoved[track].unlike_since_s is None
-
-    def _is_missing(self, track: Track) -> bool:
-        return self._followed_s.get(track, -math.inf) > track.detected_s
+        approached = any(other.moved and track.is_near(other) for other in self.tracks)
+        return approached and still_s > EARLY_SCENERY_S and track.anchor.unlike_since_s is None
 
     def _is_due(self, track: Track, time_s: float, settled: bool) -> bool:
-        waited_s = time_s - self._followed_s.get(track, -math.inf)
-        if self._is_missing(track):
+        waited_s = time_s - track.followed_s
+        if track.missing:
             return waited_s >= MISSING_PAUSE_S or time_s - track.detected_s < MISSING_PAUSE_S
         if not settled or waited_s >= SETTLED_PAUSE_S:
             return True
         fast = math.hypot(*track.velocity) * SETTLED_PAUSE_S > 0.35 * track.box.size
-        return fast or any(track.is_near(other) for other in self._tracks)
+        return fast or any(track.is_near(other) for other in self.tracks)
 
     def _start(self, face: Face, frame: Image, time_s: float, moved: bool) -> Track | None:
-        if len(self._tracks) >= MOST_TRACKS:
+        if len(self.tracks) >= MOST_TRACKS:
             self._dropped["crowd"] += 1
             return None
-        track = Track(face.box, time_s, time_s, time_s, moved=moved)
-        self._tracks.append(track)
-        if not moved:
-            self._unmoved[track] = Anchor(frame, face.box)
+        track = Track(face.box, time_s, time_s, time_s, Anchor(frame, face.box), moved=moved)
+        self.tracks.append(track)
         return track
 
     def _watch_for_movement(self, track: Track, frame: Image) -> None:
-        if anchor := self._unmoved.get(track):
+        if not track.moved:
+            anchor = track.anchor
             change = anchor.compare(frame, track.seen_s)
             elsewhere = anchor.box.overlap(track.box) < 0.6 and not anchor.holds(track.box)
             if change is Change.MOVED or (change is Change.UNLIKE and elsewhere):
-                del self._unmoved[track]
                 track.moved = True
 
     def _hold_by_pixels(self, track: Track, frame: Image, time_s: float) -> None:
         """Stay with a head that has turned further than the detector can see."""
         if track.detected_s < time_s:
-            if track not in self._heads or time_s - track.detected_s > self._detector.blind_s:
+            if track.head is None or time_s - track.detected_s > self._detector.blind_s:
                 return
-            likeness = cv2.matchTemplate(_head(frame, track.box, HEAD_REACH), self._heads[track], cv2.TM_CCOEFF_NORMED)
+            likeness = cv2.matchTemplate(_head(frame, track.box, HEAD_REACH), track.head, cv2.TM_CCOEFF_NORMED)
             _, best, _, at = cv2.minMaxLoc(likeness)
             if best < HEAD_LIKENESS:
                 return
             dx, dy = ((offset - HEAD_REACH) * 1.4 * track.box.size / HEAD_SIDE for offset in at)
             track.move_to(track.box.moved(dx, dy), time_s, detected=False)
-        self._heads[track] = _head(frame, track.box, 0)
+        track.head = _head(frame, track.box, 0)
 
     def _end(self, tracks: list[Track]) -> dict[Track, bool]:
-        ended = {track: self.has_moved(track) for track in tracks}
+        ended = {track: track.moved for track in tracks}
         for track in tracks:
-            self._tracks.remove(track)
-            self._unmoved.pop(track, None)
-            self._heads.pop(track, None)
-            self._followed_s.pop(track, None)
+            self.tracks.remove(track)
         return ended
 
 

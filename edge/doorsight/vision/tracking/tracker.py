@@ -4,7 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from doorsight.base.arrays import Image
 from doorsight.vision.faces import Box
+from doorsight.vision.tracking.static_faces import Anchor
 
 LOST_AFTER_S, HIDDEN_LOST_AFTER_S = 1.0, 2.5
 COAST_S = 0.4
@@ -17,6 +19,7 @@ class Track:
     seen_s: float
     detected_s: float
     """Earlier than `seen_s` while it is followed by its pixels alone."""
+    anchor: Anchor
     sightings: int = 1
     velocity: tuple[float, float] = (0, 0)
     """Pixels a second."""
@@ -26,6 +29,13 @@ class Track:
     """Whether it has shown that it is no part of the scene."""
     regained: bool = False
     """Whether the latest detection came after a look that failed to find it."""
+    followed_s: float = -math.inf
+    head: Image | None = None
+
+    @property
+    def missing(self) -> bool:
+        """Whether the latest look for it failed."""
+        return self.followed_s > self.detected_s
 
     def expected(self, time_s: float) -> Box:
         ahead = min(time_s - self.seen_s, COAST_S)
@@ -50,10 +60,10 @@ class Track:
             growth / min(0.45 + 0.3 * gap, 0.7 if self.seen_s == self.detected_s else 1),
         )
 
-    def is_lost(self, time_s: float, missed: bool) -> bool:
-        """On a slow device a second can pass between frames, so a track must also have been looked for and `missed`."""
+    def is_lost(self, time_s: float) -> bool:
+        """On a slow device a second can pass between frames, so a track must also have been looked for and missed."""
         gone_s = time_s - self.seen_s
-        return gone_s > HIDDEN_LOST_AFTER_S or (missed and gone_s > LOST_AFTER_S and time_s - self.hidden_s > 0.6)
+        return gone_s > HIDDEN_LOST_AFTER_S or (self.missing and gone_s > LOST_AFTER_S and time_s - self.hidden_s > 0.6)
 
     def is_near(self, other: "Track") -> bool:
         return other is not self and self.box.distance(other.box) < self.box.size + other.box.size
