@@ -1,10 +1,11 @@
-"""The daemon's settings. A flag beats the environment, which beats the TOML file."""
+"""The daemon's settings. A flag beats the environment, which beats a door's table, which beats the rest of the file."""
 
 import difflib
 import os
 import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,8 +17,11 @@ from doorsight.errors import DoorsightError
 ENVIRONMENT_PREFIX = "DOORSIGHT_"
 READ_BY_THE_TOOLS = {"models", "cache", "config"}
 PATHS = {"gallery", "source", "annotate", "visits_dir", "mqtt_password_file", "mqtt_ca", "mqtt_cert", "mqtt_key"}
+OF_A_CAMERA = {"source", "fps", "rotation", "region", "camera_width", "camera_tuning", "aspect"}
+OF_THE_PROCESS = ("gallery", "live_view", "log_level")
 WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)
 SMALLEST_REGION = 0.05
+BACKSLASHES = "in TOML, put text with backslashes in single quotes"
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 
@@ -76,12 +80,26 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     ] = ""
     visits_max_mb: Annotated[float, Meta(ge=1, le=1e5, description="The most that `visits_dir` may hold.")] = 200
     visits_max_days: Annotated[float, Meta(gt=0, le=3650, description="Older recorded visits are deleted.")] = 14
+    live_view: Annotated[
+        bool, Meta(description="Show health and current frames on a private local socket, for the page and `doctor`.")
+    ] = False
     log_level: Annotated[
         Literal["debug", "info", "warning"], Meta(description="How much to log: debug, info or warning.")
     ] = "info"
 
 
+@dataclass(frozen=True)
+class DoorSettings:
+    cameras: tuple[Settings, ...]
+    """The door's settings as each of its cameras has them, with one `source` in each."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.cameras[0]
+
+
 _DEFAULTS = Settings()
+Values = dict[str, Any]
 
 
 def describe_settings() -> dict[str, tuple[Any, str]]:
@@ -90,18 +108,36 @@ def describe_settings() -> dict[str, tuple[Any, str]]:
     return {field.name: (field.default, field.type.__metadata__[0].description) for field in fields}
 
 
+def load_doors(
+    config: Path | None,
+    flags: Mapping[str, Any],
+    environment: Mapping[str, str] = os.environ,
+    instance: str | None = None,
+) -> list[DoorSettings]:
+    """A door for each `[doors.*]` table, or the one that `door` picks. `instance` names the door if there is none."""
+    common, tables = _read_file(config) if config else ({}, {})
+    given = _read_overrides(flags, environment)
+    if not tables:
+        named = {"door": _checked("door", instance, "the service's name")} if instance else {}
+        return [_door(common | given | named)]
+    if chosen := given.get("door"):
+        if chosen not in tables:
+            raise DoorsightError(f"{config} has no [doors.{chosen}]; leave --door out, or give {' or '.join(tables)}")
+        tables = {chosen: tables[chosen]}
+    if "source" in given and len(tables) > 1:
+        raise DoorsightError(f"a source is given, but {config} has several doors; say whose it is with --door")
+    doors = [_door(common | table | given | {"door": name}) for name, table in tables.items()]
+    for key in OF_THE_PROCESS:
+        if len({getattr(door.settings, key) for door in doors}) > 1:
+            raise DoorsightError(f"the doors in {config} differ in {key}; set it once, above the first [doors.*] table")
+    return doors
+
+
 def load_settings(
     config: Path | None, flags: Mapping[str, Any], environment: Mapping[str, str] = os.environ
 ) -> Settings:
-    values = _read_file(config) if config else {}
-    for variable, text in environment.items():
-        key = variable.removeprefix(ENVIRONMENT_PREFIX).lower()
-        if variable.startswith(ENVIRONMENT_PREFIX) and key not in READ_BY_THE_TOOLS:
-            values[key] = _checked(key, text, f"environment variable {variable}")
-    for key, value in flags.items():
-        if value is not None:
-            values[key] = _checked(key, value, f"option --{key.replace('_', '-')}")
-    return Settings(**values)
+    """Those of the first door's first camera."""
+    return load_doors(config, flags, environment)[0].settings
 
 
 def checked_settings(settings: Settings) -> Settings:
@@ -113,22 +149,71 @@ def checked_settings(settings: Settings) -> Settings:
 
 
 def without_secrets(text: str) -> str:
-    """Hide what a URL may carry: all before its last `@`, and its query or any `password=` in its path."""
+    """Hide what a URL may carry, with or without its scheme: all before its last `@`, its query, any `password=`."""
     text = re.sub(r"(?s)(?<=://).*@", "***@", text)
-    text = re.sub(r"(?s)\A(?!.*://)[^:]*:.*@", "***@", text)  # a URL with its scheme mistyped or left out
-    return re.sub(r"(?is)(://[^?]*?(?:\?|(?:pass(?:word|wd)?|pwd|token|key|auth)=)).+", r"\1***", text)
+    text = re.sub(r"(?s)\A(?!.*://)[^:]*:.*@", "***@", text)
+    return re.sub(r"(?is)(://[^?=]*\?|\?(?=.*=)|(?:pass(?:word|wd)?|pwd|token|key|auth)=).+", r"\1***", text)
 
 
-def _read_file(path: Path) -> dict[str, Any]:
+def _door(values: Values) -> DoorSettings:
+    return DoorSettings(tuple(Settings(**(values | camera)) for camera in values.pop("source", [{}])))
+
+
+def _read_overrides(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Values:
+    values = {}
+    for variable, text in environment.items():
+        key = variable.removeprefix(ENVIRONMENT_PREFIX).lower()
+        if variable.startswith(ENVIRONMENT_PREFIX) and key not in READ_BY_THE_TOOLS:
+            values[key] = _read_value(key, text, f"environment variable {variable}")
+    for key, value in flags.items():
+        if value not in (None, ()):
+            values[key] = _read_value(key, value, f"option --{key.replace('_', '-')}")
+    return values
+
+
+def _read_file(path: Path) -> tuple[Values, dict[str, Values]]:
+    """The top level, and each door's table."""
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        top = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise DoorsightError(f"cannot read the settings in {path}: {error.strerror}; check --config") from error
     except UnicodeDecodeError as error:
         raise DoorsightError(f"{path} is not UTF-8 text; save it again as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise DoorsightError(f'{path} is not TOML: {error}; write each line as key = "text" or key = 1.5') from error
-    return {key: _checked(key, value, f"{key!r} in {path}") for key, value in table.items()}
+        escape = re.search("Unescaped|hex value|Escaped", str(error))
+        remedy = BACKSLASHES if escape else 'write each line once, as key = "text" or key = 1.5'
+        raise DoorsightError(f"{path} is not TOML: {error}; {remedy}") from error
+    doors = top.pop("doors", {})
+    if not isinstance(doors, dict) or not all(isinstance(table, dict) for table in doors.values()):
+        raise DoorsightError(f"'doors' in {path} must hold tables; start each door with a line such as [doors.front]")
+    for name, table in doors.items():
+        if table.get("door", name) != _checked("door", name, f"the name of [doors.{name!r}] in {path}"):
+            raise DoorsightError(f"[doors.{name}] in {path} sets another name in 'door'; delete that line")
+    tables = {name: _read_table(table, f"[doors.{name}] of {path}") for name, table in doors.items()}
+    return _read_table(top, str(path)), tables
+
+
+def _read_table(table: Values, place: str) -> Values:
+    return {key: _read_value(key, value, f"{key!r} in {place}") for key, value in table.items()}
+
+
+def _read_value(key: str, value: object, origin: str) -> Any:
+    """`source` becomes a list, with what each camera sets for itself."""
+    if key != "source":
+        return _checked(key, value, origin)
+    entries = value if isinstance(value, list | tuple) else [value]
+    cameras = [entry if isinstance(entry, dict) else {key: entry} for entry in entries]
+    if not cameras or not all(key in camera for camera in cameras):
+        raise DoorsightError(f'{origin} lacks a camera; write source = ["picamera", {{source = "0", rotation = 90}}]')
+    if foreign := [name for camera in cameras for name in camera if name not in OF_A_CAMERA]:
+        raise DoorsightError(f"{origin} sets {foreign[0]!r}, and a camera sets only {', '.join(sorted(OF_A_CAMERA))}")
+    return [
+        {
+            name: _checked(name, part, origin if name == key else f"{name!r} of {origin}")
+            for name, part in camera.items()
+        }
+        for camera in cameras
+    ]
 
 
 def _checked(key: str, value: object, origin: str) -> Any:
@@ -143,6 +228,8 @@ def _checked(key: str, value: object, origin: str) -> Any:
     if key == "log_level" and isinstance(value, str):
         value = value.lower()
     if key in PATHS and isinstance(value, str | os.PathLike):
+        if re.search(r"[\x00-\x1f]", os.fspath(value).strip()):
+            raise DoorsightError(f"{origin} holds a control character, such as \\t or \\n; {BACKSLASHES}")
         value = os.path.expanduser(value)  # noqa: PTH111 (Path would also collapse a URL's slashes)
     if key == "region" and isinstance(value, str):
         value = value.strip("[] ").replace(",", " ").split()

@@ -22,7 +22,8 @@ def setting_options() -> list[click.Parameter]:
             options.append(click.Option([f"--{flag}/--no-{flag}"], default=None, help=description))
         else:
             text = f"{description} [default: {default}]" if default and key != "region" else description
-            options.append(click.Option([f"--{flag}"], metavar=key.rpartition("_")[2].upper(), help=text))
+            metavar = key.rpartition("_")[2].upper()
+            options.append(click.Option([f"--{flag}"], metavar=metavar, multiple=key == "source", help=text))
     return options
 
 

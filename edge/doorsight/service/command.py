@@ -21,6 +21,7 @@ LIBRARY_SETTINGS = {
 TOOLS_EXTRA = {
     "PIL",
     "amqtt",
+    "cheroot",
     "flask",
     "huggingface_hub",
     "jinja2",

@@ -42,6 +42,15 @@ def install(gallery: Path, runtime: Path, wait_s: float) -> None:
 
 
 @device.command()
+@click.argument("runtime", type=options.PATH)
+def live(runtime: Path) -> None:
+    """Pass requests from standard input to the live view of the daemons that report in RUNTIME."""
+    from doorsight.service.live.client import relay
+
+    relay(runtime, sys.stdin.buffer, sys.stdout.buffer)
+
+
+@device.command()
 @visits_argument
 def visits(visits_dir: Path) -> None:
     """Send the recorded visits, but for those that standard input lists."""
