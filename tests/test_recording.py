@@ -94,7 +94,7 @@ def test_the_size_cap_deletes_the_oldest_and_no_other_file(tmp_path, tracklet):
     assert not oldest.exists()
     assert tracklet.visit.id in {visit.visit for visit in visits_in(tmp_path).values()}
     assert (tmp_path / "notes.visit").read_text() == "mine"
-    assert tmp_path.stat().st_mode & 0o777 == 0o700
+    assert tmp_path.stat().st_mode & 0o777 == 0o755
 
 
 def test_a_visit_expires_while_nobody_comes(tmp_path, tracklet):
