@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from doorsight.base.files import write_atomically
+from doorsight.base.files import Output
 from doorsight.base.packing import pack, unpack
 from doorsight.errors import DoorsightError
 from doorsight.recognition.background import Background, Whitening
@@ -50,10 +50,7 @@ class Gallery:
     def save(self, path: str | PathLike[str]) -> None:
         body = pack(self)
         header = HEADER.pack(MAGIC, FORMAT_VERSION, len(body), hashlib.sha256(body).digest())
-        try:
-            write_atomically(Path(path), header + body)
-        except OSError as error:
-            raise DoorsightError(f"cannot write {path}: {error.strerror}; choose another place with -o") from error
+        GALLERY.write(Path(path), header + body)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Gallery":
@@ -77,6 +74,9 @@ class Gallery:
 def could_be_gallery(path: Path) -> bool:
     with path.open("rb") as file:
         return MAGIC.startswith(file.read(len(MAGIC)))
+
+
+GALLERY = Output("a gallery", "-o", could_be_gallery)
 
 
 def stored_checksum(path: str | PathLike[str]) -> str:

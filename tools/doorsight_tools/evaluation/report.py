@@ -10,8 +10,11 @@ import jinja2
 import msgspec
 from matplotlib.figure import Figure
 
+from doorsight.base.files import Output, marked
 from doorsight_tools.evaluation.plots import as_svg
 from doorsight_tools.terminal import print_table
+
+REPORT = Output("a report", "--report", marked(b"<footer>Doorsight "))
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Report:
     def write_page(self, path: Path) -> None:
         pages = jinja2.Environment(loader=jinja2.PackageLoader("doorsight_tools.evaluation", "."), autoescape=True)
         page = pages.get_template("report.html").render(report=self, as_svg=as_svg, version=version("doorsight"))
-        path.write_text(_legible(page), "utf-8")
+        REPORT.write(path, _legible(page).encode())
 
 
 def shown(percentage: float | None) -> str:

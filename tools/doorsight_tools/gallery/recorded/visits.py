@@ -34,14 +34,13 @@ class LoadedVisit:
 
 def load_visits(folder: Path, parts: EngineParts) -> tuple[list[LoadedVisit], list[str]]:
     """The visits, and what was wrong with each file that is not among them."""
-    measurer = _Measurer(parts)
+    measurer = VisitLoader(parts)
     # An empty file marks a visit that was discarded or forgotten, so that `pull` does not fetch it again.
     paths = {path.name: path for path in visit_files(folder) if path.stat().st_size}
     visits, problems = [], []
     for path in with_progress(iter(paths.values()), len(paths), "Reading visits"):
         try:
-            record = read_visit(path)
-            visits.append(LoadedVisit(path, record, ViewSet(measurer.views(record))))
+            visits.append(measurer.load(path))
         except DoorsightError as error:
             problems.append(str(error))
     return visits, problems
@@ -54,14 +53,18 @@ def portrait_of(crop: Crop, visit: RecordedVisit) -> Image:
     return image
 
 
-class _Measurer:
+class VisitLoader:
     """Trusts the daemon's features where one visit shows that they are this engine's, which spares minutes."""
 
     def __init__(self, parts: EngineParts) -> None:
         self._engine, self._whitening = Engine(parts), pretrained.background(parts.view_features).whitening
         self._trusted: dict[str, bool] = {}
 
-    def views(self, visit: RecordedVisit) -> Sequence[View]:
+    def load(self, path: Path) -> LoadedVisit:
+        record = read_visit(path)
+        return LoadedVisit(path, record, ViewSet(self._views(record)))
+
+    def _views(self, visit: RecordedVisit) -> Sequence[View]:
         crops = [crop for crop in visit.crops if crop.features]
         if crops and visit.measured_by not in self._trusted:
             # The daemon measures every other view in its mirror image.

@@ -22,7 +22,10 @@ WIDTH = 1.0
 NOBODY_PATTERNS = 100
 
 
-def assemble(people: Mapping[str, Album], strangers: Sequence[Album], parts: EngineParts) -> Gallery:
+def assemble(
+    people: Mapping[str, Album], strangers: Sequence[Album], parts: EngineParts, ids: Mapping[str, str] | None = None
+) -> Gallery:
+    """`ids` holds the id of anyone whose id does not follow from their name."""
     albums = [*people.values(), *strangers]
     background, roster = fit_to_household(albums, pretrained.background(parts.view_features), parts.name)
     frame_background = pretrained.background(parts.features) if parts.name == "hybrid" else background
@@ -30,7 +33,8 @@ def assemble(people: Mapping[str, Album], strangers: Sequence[Album], parts: Eng
     frames = [frame_background.whitening(np.array([sample.frame for sample in album.samples])) for album in albums]
     return Gallery(
         people=tuple(
-            Person(name, person_id(name), len(album.occasions), len(album.samples)) for name, album in people.items()
+            Person(name, (ids or {}).get(name) or person_id(name), len(album.occasions), len(album.samples))
+            for name, album in people.items()
         ),
         built_at=datetime.now().astimezone().isoformat(timespec="seconds"),
         built_by=f"Doorsight {version('doorsight')}",
