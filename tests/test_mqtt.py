@@ -40,7 +40,8 @@ def short_lived(monkeypatch):
 def publishing(port, people=PEOPLE, scheme="mqtt", **settings):
     with closing(mqtt.MqttPublisher(Settings(mqtt=f"{scheme}://{HOST}:{port}", **settings), people)) as publisher:
         publisher.set_online(True)
-        publisher.start(wait=True)
+        publisher.start()
+        publisher.wait_for_first_try(mqtt.time.monotonic() + 10)
         yield publisher
 
 

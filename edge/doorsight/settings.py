@@ -18,7 +18,7 @@ ENVIRONMENT_PREFIX = "DOORSIGHT_"
 READ_BY_THE_TOOLS = {"models", "cache", "config"}
 PATHS = {"gallery", "source", "annotate", "visits_dir", "mqtt_password_file", "mqtt_ca", "mqtt_cert", "mqtt_key"}
 OF_A_CAMERA = {"source", "fps", "rotation", "region", "camera_width", "camera_tuning", "aspect"}
-OF_THE_PROCESS = ("gallery", "live_view", "log_level")
+OF_THE_PROCESS = ("gallery", "discovery", "live_view", "log_level")
 WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)
 SMALLEST_REGION = 0.05
 BACKSLASHES = "in TOML, put text with backslashes in single quotes"
@@ -126,7 +126,12 @@ def load_doors(
         tables = {chosen: tables[chosen]}
     if "source" in given and len(tables) > 1:
         raise DoorsightError(f"a source is given, but {config} has several doors; say whose it is with --door")
-    doors = [_door(common | table | given | {"door": name}) for name, table in tables.items()]
+    doors = []
+    for name, table in tables.items():
+        values = common | table | given | {"door": name}
+        if values.get("visits_dir") and ("visits_dir" in given or "visits_dir" not in table):
+            values["visits_dir"] = str(Path(values["visits_dir"], name))
+        doors.append(_door(values))
     for key in OF_THE_PROCESS:
         if len({getattr(door.settings, key) for door in doors}) > 1:
             raise DoorsightError(f"the doors in {config} differ in {key}; set it once, above the first [doors.*] table")

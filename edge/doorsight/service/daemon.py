@@ -1,156 +1,181 @@
-"""Wires a source to the pipeline, and the pipeline to its outputs."""
+"""Sets up every door around one gallery, and looks after the process while they watch."""
 
-import logging
 import signal
 import sys
+import threading
 import time
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import msgspec
 
 from doorsight.base.files import is_same_file
-from doorsight.capture.frames import Frame, Source
-from doorsight.capture.framing import Region
+from doorsight.capture.frames import Source
 from doorsight.capture.sources import open_source
-from doorsight.doorway import Doorway
 from doorsight.errors import DoorsightError
-from doorsight.events import Event
-from doorsight.gallery.file import Gallery
-from doorsight.publish.annotation import AnnotatedVideo
-from doorsight.publish.outputs import Outputs
-from doorsight.publish.recording.recorder import VisitRecorder
-from doorsight.publish.snapshot import Snapshots
-from doorsight.service.health import HealthMeter
+from doorsight.publish.stdout import StandardOutput
+from doorsight.service.camera import Camera
+from doorsight.service.coming import is_camera
+from doorsight.service.door import Door
+from doorsight.service.feeding import TICK_S, Feeder, replay
+from doorsight.service.live.protocol import DoorStatus
+from doorsight.service.live.server import LiveServer, StatusFile
+from doorsight.service.logs import speaking_of
 from doorsight.service.notify import Notifier
 from doorsight.service.reloading import GalleryFile
-from doorsight.settings import Settings
+from doorsight.settings import DoorSettings, Settings
 
-log = logging.getLogger(__name__)
+CONNECT_WAIT_S, CLOSE_WAIT_S = 3, 2
+STUCK_S = 10
+"""While a door has been at one frame for longer, systemd's watchdog is not fed."""
 
-OFFLINE_AFTER_S = 3
 
-
-def run(settings: Settings) -> None:
-    if not settings.gallery:
+def run(doors: Sequence[DoorSettings]) -> None:
+    if not doors[0].settings.gallery:
         raise DoorsightError("no gallery is set; make one with `doorsight build`, and name it with --gallery")
     if sys.stdout is None:
         raise DoorsightError("standard output is closed; send it to a file or to /dev/null")
-    for role, path in (("source", settings.source), ("gallery", settings.gallery)):
-        if settings.annotate and is_same_file(Path(settings.annotate), Path(path)):
-            raise DoorsightError(f"annotate names the {role}, which would be overwritten; give it another file")
     with ExitStack() as stack:
-        daemon = Daemon(settings, stack)
+        daemon = Daemon(doors, stack)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: daemon.stop())
-        with closing(open_source(settings)) as source:
-            daemon.watch(source)
+        daemon.watch()
 
 
 class Daemon:
-    """Whatever needs closing goes on `stack`."""
-
-    def __init__(self, settings: Settings, stack: ExitStack) -> None:
-        self._settings, self._notifier = settings, Notifier()
-        self._gallery_file = GalleryFile(settings.gallery)
-        gallery = self._gallery_file.load()
-        recorder = stack.enter_context(closing(VisitRecorder(settings))) if settings.visits_dir else None
-        # Annotations and snapshots follow the per-frame labels, whether or not those are published.
-        labelled = settings.frames or settings.snapshot or bool(settings.annotate)
-        watching = msgspec.structs.replace(settings, frames=labelled)
-        self._doorway = Doorway(gallery, watching, recorder.record if recorder else None)
-        people = gallery.people
-        del gallery  # its networks are 11 MB, and the broker's libraries have yet to load
-        self._outputs = Outputs(settings, people)
-        self._mqtt = self._outputs.mqtt
-        self._snapshots = Snapshots() if settings.snapshot and self._mqtt else None
-        self._video = None
-        if settings.annotate:
-            self._video = stack.enter_context(closing(AnnotatedVideo(Path(settings.annotate), settings.fps)))
-        self._region = Region(settings.region, (0, 0))
-        self._stopping = self._online = False
+    def __init__(
+        self, doors: Sequence[DoorSettings], stack: ExitStack, opener: Callable[[Settings], Source] = open_source
+    ) -> None:
+        """Whatever needs closing goes on `stack`."""
+        settings, cameras = doors[0].settings, _cameras(doors)
+        self._notifier, self._stdout = Notifier(), StandardOutput()
+        self._gallery = GalleryFile(settings.gallery, [door.settings.door for door in doors])
+        self._doors = [Door(each, self._gallery.loaded, self._stdout, len(doors) > 1, stack) for each in cameras]
+        self._recordings: list[tuple[Door, Camera, Source]] = []
+        self._feeders: list[Feeder] = []
+        self._stopping, self._stop_asked, self._due_s = threading.Event(), False, 0.0
+        for door in self._doors:
+            self._open(door, opener, stack)
+        self._status_file = StatusFile()
+        if settings.live_view:
+            stack.enter_context(closing(LiveServer(self._status, {d.settings.door: d.shown for d in self._doors})))
+        stack.callback(self._status_file.close)
 
     def stop(self) -> None:
-        self._stopping = True
+        self._stop_asked = True  # a signal handler may take no lock
 
-    def watch(self, source: Source) -> None:
-        """Until the source ends or `stop` is called. However it ends, open visits are closed and published."""
-        self._health, self._pictured_s = HealthMeter(self._doorway.dropped), time.monotonic()
-        self._set_online(True)
-        with closing(self._outputs):
-            if self._mqtt:
-                # A recording would be over before the connection was made.
-                self._mqtt.start(wait=not source.live)
-            self._gallery_file.report()
+    def watch(self) -> None:
+        """Until the last source ends or `stop` is called. However it ends, open visits are closed and published."""
+        with ExitStack() as stack:
+            self._connect(stack)
+            stack.callback(self._finish)
+            self._gallery.report()
+            self._notifier.set_status(self._summary())
             self._notifier.send("READY=1")
-            try:
-                for frame in source.frames():
-                    if self._stopping:
-                        break
-                    if frame:
-                        self._look_at(frame)
-                    elif self._online and time.monotonic() - self._pictured_s > OFFLINE_AFTER_S:
-                        log.warning("offline: the source has given no picture for %d s", OFFLINE_AFTER_S)
-                        self._end_visits()
-                        self._set_online(False)
-                    self._keep_house()
-            finally:
-                self._notifier.send("STOPPING=1")
-                self._end_visits()
-                self._report_health()
-            self._outputs.check()
+            for feeder in self._feeders:
+                feeder.start()
+            replay(self._recordings, self._keep_house)
+            while any(feeder.is_alive() for feeder in self._feeders) and self._keep_house():
+                self._stopping.wait(TICK_S)
+        self._raise_failure()
 
-    def _look_at(self, frame: Frame) -> None:
-        if not self._online:
-            log.info("online: the source gives pictures again")
-            self._set_online(True)
-        if frame.image.shape != self._region.shape:
-            self._end_visits()
-            self._region = Region(self._settings.region, frame.image.shape)
-            if frame.captured_s is not None:
-                log.info("the camera gives pictures of %dx%d", *frame.image.shape[1::-1])
-        events = self._publish(self._doorway.process(self._region.crop(frame.image), frame.time_s), frame)
-        if self._video:
-            self._video.write(frame, events)
-        self._pictured_s = time.monotonic()
-        self._health.count_frame(None if frame.captured_s is None else self._pictured_s - frame.captured_s)
+    def _open(self, door: Door, opener: Callable[[Settings], Source], stack: ExitStack) -> None:
+        """One of several cameras is left to its feeder, since one that does not answer would hold up the rest."""
+        sources = []
+        for camera in door.cameras:
+            if camera.video:
+                stack.enter_context(closing(camera.video))
+            if not (camera.label and is_camera(camera.settings)):
+                sources.append(source := stack.enter_context(closing(opener(camera.settings))))
+                door.attach(camera, source)
+        if len(sources) == len(door.cameras) and not any(source.live for source in sources):
+            self._recordings += [(door, *pair) for pair in zip(door.cameras, sources, strict=True)]
+        else:
+            self._feeders += [Feeder(door, camera, self._stopping) for camera in door.cameras]
 
-    def _keep_house(self) -> None:
-        self._outputs.check()
-        self._notifier.feed_watchdog()
-        self._gallery_file.offer_replacement(self._swap)
-        if self._health.due:
-            self._report_health()
+    def _connect(self, stack: ExitStack) -> None:
+        for door in self._doors:
+            if door.mqtt:
+                door.mqtt.start()
+                stack.enter_context(closing(door.mqtt))
+        deadline_s = time.monotonic() + CONNECT_WAIT_S
+        for door, *_ in self._recordings:  # a recording would be over before the connection was made
+            if door.mqtt:
+                door.mqtt.wait_for_first_try(deadline_s)
 
-    def _swap(self, gallery: Gallery) -> None:
-        self._end_visits()
-        try:
-            self._doorway.swap(gallery)
-        except Exception as error:  # onnxruntime's errors have no common base
-            raise DoorsightError(f"its networks do not load here ({error}); upgrade Doorsight here") from error
-        if self._mqtt:
-            self._mqtt.set_people(gallery.people)
+    def _keep_house(self) -> bool:
+        """Returns whether to go on. Cheap enough for every frame."""
+        if (now_s := time.monotonic()) >= self._due_s:
+            self._due_s = now_s + TICK_S / 2
+            self._raise_failure()
+            if all(now_s - (door.busy_since_s or now_s) < STUCK_S for door in self._doors):
+                self._notifier.feed_watchdog()
+            self._notifier.set_status(self._summary())
+            if self._gallery.reload_if_replaced():
+                for door in self._doors:
+                    with speaking_of(door.label):
+                        door.swap(self._gallery.loaded)
+                self._gallery.report()
+            self._status_file.update(self._status)
+        return not self._stop_asked
 
-    def _end_visits(self) -> None:
-        self._publish(self._doorway.flush())
+    def _raise_failure(self) -> None:
+        self._stdout.check()
+        for feeder in self._feeders:
+            if feeder.error:
+                raise feeder.error
 
-    def _publish(self, events: list[Event], frame: Frame | None = None) -> list[Event]:
-        events = [self._region.place(event) for event in events]
-        if self._snapshots and self._mqtt:
-            if frame:
-                self._snapshots.watch(frame.image, events)
-            for jpeg in self._snapshots.for_verdicts(events):
-                self._mqtt.publish_snapshot(jpeg)
-        self._outputs.publish(events)
-        return events
+    def _finish(self) -> None:
+        self._notifier.send("STOPPING=1")
+        self._stopping.set()
+        for door in self._doors:
+            door.finish()
+        deadline_s = time.monotonic() + CLOSE_WAIT_S
+        for feeder in self._feeders:
+            if feeder.is_alive():
+                feeder.join(max(0, deadline_s - time.monotonic()))
 
-    def _set_online(self, online: bool) -> None:
-        self._online = online
-        self._notifier.send("STATUS=Watching" if online else "STATUS=No picture from the camera")
-        if self._mqtt:
-            self._mqtt.set_online(online)
+    def _summary(self) -> str:
+        if not (blind := [door.label for door in self._doors if not door.online]):
+            return "Watching"
+        return f"No picture at {', '.join(blind)}" if blind[0] else "No picture from the camera"
 
-    def _report_health(self) -> None:
-        health = self._health.report(*((self._mqtt.waiting, self._mqtt.dropped) if self._mqtt else (0, 0)))
-        if self._mqtt:
-            self._mqtt.set_health(msgspec.json.encode(health))
+    def _status(self) -> list[DoorStatus]:
+        gallery = self._gallery
+        return [
+            DoorStatus(
+                door=door.settings.door,
+                online=door.online,
+                live_view=door.settings.live_view,
+                gallery=str(gallery.path),
+                checksum=gallery.serving,
+                refused=gallery.refused,
+                error=gallery.error,
+                cameras=[camera.status() for camera in door.cameras],
+                present=door.present if door.settings.live_view else [],
+                health=door.health,
+            )
+            for door in self._doors
+        ]
+
+
+def _cameras(doors: Sequence[DoorSettings]) -> list[list[Camera]]:
+    """Cameras that share an `annotate` each get a file of their own, named after them."""
+    everyone = [settings for door in doors for settings in door.cameras]
+    videos = Counter(settings.annotate for settings in everyone)
+
+    def camera(door: DoorSettings, index: int) -> Camera:
+        settings = door.cameras[index]
+        names = [settings.door] * (len(everyone) > 1) + [str(index)] * (len(door.cameras) > 1)
+        if settings.annotate:
+            path = Path(settings.annotate)
+            if videos[settings.annotate] > 1:
+                path = path.parent / f"{'-'.join([path.stem, *names])}{path.suffix}"
+            if any(is_same_file(path, Path(other.source)) for other in everyone):
+                raise DoorsightError("annotate names a source, which would be overwritten; give it another file")
+            settings = msgspec.structs.replace(settings, annotate=str(path))
+        return Camera(settings, index, ", camera ".join(names))
+
+    return [[camera(door, index) for index in range(len(door.cameras))] for door in doors]

@@ -1,4 +1,4 @@
-"""How the daemon is doing: for the log, and for Home Assistant's diagnostics."""
+"""How a door is doing: for the log, and for Home Assistant's diagnostics."""
 
 import logging
 import time
@@ -18,7 +18,7 @@ FIRST_REPORT_S, REPORT_PERIOD_S = 2, 30
 class Health(msgspec.Struct, frozen=True):
     fps: float
     cpu_percent: float
-    """Of one core. This and the next two cover the time since the last report; the counts run from the start."""
+    """The whole process's, of one core. This and its neighbours cover the time since the last report."""
     frame_age_s: float | None
     """The longest that a live frame took from its arrival to the end of its processing."""
     temperature_c: float | None
@@ -26,6 +26,9 @@ class Health(msgspec.Struct, frozen=True):
     faces_dropped: dict[str, int]
     events_waiting: int
     events_dropped: int
+    packets_damaged: int
+    warning: str | None
+    """What is wrong with a camera, and the remedy."""
 
 
 class HealthMeter:
@@ -44,7 +47,7 @@ class HealthMeter:
         if age_s is not None:
             self._age_s = round(max(age_s, self._age_s or 0), 3)
 
-    def report(self, events_waiting: int, events_dropped: int) -> Health:
+    def report(self, warning: str | None, packets_damaged: int, events_waiting: int, events_dropped: int) -> Health:
         now_s = time.monotonic()
         span_s = max(now_s - self._since_s, 1e-3)
         health = Health(
@@ -56,6 +59,8 @@ class HealthMeter:
             faces_dropped=dict.fromkeys(DROP_REASONS, 0) | dict(self._faces_dropped),
             events_waiting=events_waiting,
             events_dropped=events_dropped,
+            packets_damaged=packets_damaged,
+            warning=warning,
         )
         self._begin(REPORT_PERIOD_S)
         self._log(health)

@@ -3,7 +3,6 @@
 import logging
 import os
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -11,6 +10,7 @@ import msgspec
 from doorsight.base.files import write_atomically
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery, stored_checksum
+from doorsight.gallery.loaded import LoadedGallery
 
 log = logging.getLogger(__name__)
 
@@ -18,52 +18,55 @@ CHECK_PERIOD_S = 1
 
 
 class GalleryFile:
-    def __init__(self, path: str) -> None:
-        self._path = Path(path).absolute()
-        self._due_s = 0.0
-
-    def load(self) -> Gallery:
+    def __init__(self, path: str, doors: list[str]) -> None:
+        self.path, self._doors, self._due_s = Path(path).absolute(), doors, 0.0
         # Both are read first, so that a file that is replaced meanwhile is noticed, and not yet claimed.
-        self._stamp, self._serving = self._read_stamp(), self._read_checksum()
-        return Gallery.load(self._path)
+        self._stamp, self._checksum = self._read_stamp(), self._read_checksum()
+        self.loaded = LoadedGallery(Gallery.load(self.path))
+        self.serving = self._checksum
+        self.refused: str | None = None
+        self.error: str | None = None
 
-    def offer_replacement(self, take: Callable[[Gallery], None]) -> None:
-        """Cheap enough for every frame. A gallery that fails to load, or that `take` raises on, is refused."""
+    def reload_if_replaced(self) -> bool:
+        """Whether `loaded` is new. If so, call `report` once every door has it."""
         if (now_s := time.monotonic()) < self._due_s:
-            return
+            return False
         self._due_s = now_s + CHECK_PERIOD_S
         if (stamp := self._read_stamp()) == self._stamp:
-            return
+            return False
         self._stamp, checksum = stamp, self._read_checksum()
+        self.refused = self.error = None
         try:
-            gallery = Gallery.load(self._path)
-            if checksum != self._serving:
-                take(gallery)
+            gallery = Gallery.load(self.path)
+            if checksum != self.serving:
+                self.loaded, self._checksum = LoadedGallery(gallery, self.loaded), checksum
                 log.info("swapped in the new gallery, of %d people", len(gallery.people))
+                return True
         except DoorsightError as error:
             log.warning("keeping the old gallery: %s", error)
-            self.report(checksum, str(error))
-        else:
-            self._serving = checksum
-            self.report()
+            self.refused, self.error = checksum, str(error)
+        self.report()
+        return False
 
-    def report(self, refused: str | None = None, error: str | None = None) -> None:
+    def report(self) -> None:
+        self.serving = self._checksum
         if folder := os.environ.get("RUNTIME_DIRECTORY"):
-            state = {"path": str(self._path), "serving": self._serving, "refused": refused, "error": error}
+            state = {"path": str(self.path), "doors": self._doors, "serving": self.serving}
             try:
-                write_atomically(Path(folder, "gallery.json"), msgspec.json.encode(state))
+                data = msgspec.json.encode(state | {"refused": self.refused, "error": self.error})
+                write_atomically(Path(folder, "gallery.json"), data)
             except OSError as failure:
                 log.warning("cannot write in %s (%s), so `doorsight push` gets no answer", folder, failure.strerror)
 
     def _read_stamp(self) -> tuple[int, ...]:
         try:
-            status = self._path.stat()
+            status = self.path.stat()
         except OSError:
             return ()
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def _read_checksum(self) -> str | None:
         try:
-            return stored_checksum(self._path)
+            return stored_checksum(self.path)
         except (OSError, DoorsightError):
             return None

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from doorsight.errors import DoorsightError
-from doorsight.service.cli import setting_options
+from doorsight.service.options import setting_options
 from doorsight_tools.commands import options
 
 INSTALLED_SETTINGS = Path("/etc/doorsight")

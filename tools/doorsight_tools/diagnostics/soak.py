@@ -16,7 +16,7 @@ import numpy as np
 from doorsight.capture.frames import Frame
 from doorsight.errors import DoorsightError
 from doorsight.service.daemon import Daemon
-from doorsight.settings import Settings
+from doorsight.settings import DoorSettings, Settings
 from doorsight_tools.simulation.demo.broker import HOST, free_port
 from doorsight_tools.simulation.demo.scene import FPS, cast, film, hallway
 from doorsight_tools.simulation.rendering import Sensor
@@ -79,9 +79,16 @@ def soak(gallery: Path, frames: int) -> tuple[list[Reading], int]:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         source = SoakSource(frames, folder / "people")
         stack.callback(source.close)
-        daemon = Daemon(Settings(gallery=str(gallery), mqtt=f"mqtt://{HOST}:{source.port}"), stack)
+        settings = Settings(
+            gallery=str(gallery),
+            mqtt=f"mqtt://{HOST}:{source.port}",
+            picture_check=False,  # the demo's visitors are photographs
+            snapshot=True,
+            remember_strangers_s=600,
+        )
+        daemon = Daemon([DoorSettings((settings,))], stack, lambda _: source)
         with _output_to(folder / "events"):
-            daemon.watch(source)
+            daemon.watch()
         return source.samples, (folder / "events").read_bytes().count(b"\n")
 
 

@@ -38,7 +38,10 @@ class Broker:
         if not secure and (settings.mqtt_ca or settings.mqtt_cert or settings.mqtt_key):
             raise DoorsightError("certificates are set, but mqtt:// is not encrypted; write mqtts:// in its place")
         username = settings.mqtt_username or unquote(url["user"] or "")
-        password = settings.mqtt_password or _password_in_file(settings) or unquote(url["password"] or "")
+        in_url = unquote(url["password"] or "", errors="surrogateescape")
+        password = settings.mqtt_password or _password_in_file(settings) or in_url
+        if not username.isprintable():
+            raise DoorsightError("the broker's user name is not printable UTF-8 text; type mqtt_username again")
         if password and not username:
             raise DoorsightError("the broker has a password but no user name; set mqtt_username")
         port = int(url["port"] or (8883 if secure else 1883))

@@ -1,6 +1,7 @@
 """Events that the broker has not yet confirmed. It knows no clock and no network."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 LIVE_S = 10
@@ -13,6 +14,7 @@ CAPACITY = 1000
 class Message:
     payload: bytes
     born_s: float
+    """When it was due, which is earlier than it came if the process was held up."""
 
     def left_s(self, now_s: float) -> float:
         return self.born_s + LIVE_S - now_s
@@ -38,18 +40,14 @@ class Outbox:
         self._trim()
 
     def has_live(self, now_s: float) -> bool:
-        return bool(self._waiting) and self._waiting[-1].is_live(now_s)
+        return any(message.is_live(now_s) for message in reversed(self._waiting))
 
     def take_live(self, now_s: float) -> Message | None:
-        """The oldest that is still live. It goes ahead of the backlog."""
-        if not self.has_live(now_s):
-            return None
-        message = next(message for message in self._waiting if message.is_live(now_s))
-        self._waiting.remove(message)
-        return message
+        """The first that is still live. It goes ahead of the backlog."""
+        return self._take(message for message in self._waiting if message.is_live(now_s))
 
     def take_stale(self, now_s: float) -> Message | None:
-        return self._waiting.popleft() if self._waiting and not self._waiting[0].is_live(now_s) else None
+        return self._take(message for message in self._waiting if not message.is_live(now_s))
 
     def sent(self, message: Message, answer_id: int) -> None:
         self._sent[answer_id] = message
@@ -60,9 +58,14 @@ class Outbox:
 
     def recall(self) -> None:
         """The connection is over: what it did not confirm must be sent again."""
-        self._waiting = deque(sorted([*self._sent.values(), *self._waiting], key=lambda message: message.born_s))
+        self._waiting = deque([*self._sent.values(), *self._waiting])
         self._sent.clear()
         self._trim()
+
+    def _take(self, candidates: Iterator[Message]) -> Message | None:
+        if message := next(candidates, None):
+            self._waiting.remove(message)
+        return message
 
     def _trim(self) -> None:
         while len(self._waiting) > self._capacity:

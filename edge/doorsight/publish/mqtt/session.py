@@ -56,7 +56,9 @@ class Session:
         )
         client.connect_timeout, client.max_inflight_messages = CONNECT_TIMEOUT_S, IN_FLIGHT
         if broker.username:
-            client.username_pw_set(broker.username, broker.password or None)
+            # MQTT takes any bytes as a password, and so does paho, whatever its annotations say.
+            password = broker.password.encode(errors="surrogateescape") or None
+            client.username_pw_set(broker.username, password)  # type: ignore[arg-type]
         if broker.tls:
             client.tls_set_context(broker.tls)
         if will:
@@ -94,18 +96,17 @@ class Session:
     def subscribe(self, topics: list[str]) -> None:
         self._client.subscribe([(topic, 0) for topic in topics])
 
-    def publish(self, topic: str, payload: bytes, retain: bool = False) -> int:
-        """Returns the id that the broker's answer will have."""
-        return self._expect(self._client.publish(topic, payload, 1, retain).mid, ANSWER_TIMEOUT_S)
+    def publish(self, topic: str, payload: bytes, retain: bool = False, expiry_s: float | None = None) -> int:
+        """Returns the id that the broker's answer will have. MQTT 3.1.1 has no expiry."""
+        properties = _expiring(expiry_s) if expiry_s and self.modern else None
+        return self._expect(self._client.publish(topic, payload, 1, retain, properties).mid, ANSWER_TIMEOUT_S)
 
     def publish_perishable(self, topic: str, payload: bytes, left_s: float) -> int:
         """Like `publish`, but no stored session can keep the message for more than `left_s`."""
         if not self.modern:
             self.publish_unconfirmed(topic, payload)
             return self.ping(left_s)
-        properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
-        properties.MessageExpiryInterval = round(left_s)
-        return self._expect(self._client.publish(topic, payload, 1, properties=properties).mid, left_s)
+        return self._expect(self._client.publish(topic, payload, 1, properties=_expiring(left_s)).mid, left_s)
 
     def publish_unconfirmed(self, topic: str, payload: bytes) -> None:
         self._client.publish(topic, payload)
@@ -113,6 +114,14 @@ class Session:
     def ping(self, within_s: float = ANSWER_TIMEOUT_S) -> int:
         """An answer shows that the broker has read all before it. paho offers no PINGREQ, but this is as harmless."""
         return self._expect(self._client.unsubscribe("doorsight/ping")[1] or 0, within_s)
+
+    def settle(self) -> list[Answer]:
+        """Wait until the broker has dealt with all that was sent. Returns its answers."""
+        self.ping()
+        answers = []
+        while self.unanswered:
+            answers += self.poll(ANSWER_TIMEOUT_S)
+        return answers
 
     def poll(self, timeout_s: float, alarm: socket.socket | None = None) -> list[Answer]:
         """Wait for the broker, or for `alarm` to be readable. Returns the answers that came."""
@@ -220,3 +229,9 @@ class Session:
     def _logged(self, level: int, text: str) -> None:
         if level == MQTT_LOG_ERR:  # the only place where paho tells why a read failed
             self._complaint = text
+
+
+def _expiring(seconds: float) -> Properties:
+    properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+    properties.MessageExpiryInterval = round(seconds)
+    return properties

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import tempfile
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ import msgspec
 
 from doorsight.errors import DoorsightError
 from doorsight.service.live import protocol
-from doorsight.service.live.protocol import SOCKET_NAME, DoorStatus, LiveFrame, Reply, Request
+from doorsight.service.live.protocol import SOCKET_NAME, STATUS_NAME, DoorStatus, LiveFrame, Reply, Request
 
 TIMEOUT_S, REMOTE_TIMEOUT_S = 10, 30
 GREETING = b"doorsight-live 1\n"
@@ -27,7 +28,7 @@ class LiveView(ABC):
     """Any thread may use one."""
 
     def doors(self) -> list[DoorStatus]:
-        """Empty if no daemon runs with `live_view` on."""
+        """Those of every daemon that has a runtime folder, or `live_view` on."""
         return self._checked(Request()).doors
 
     def frame(
@@ -60,12 +61,17 @@ class LocalView(LiveView):
     def ask(self, request: Request) -> Reply:
         doors: list[DoorStatus] = []
         try:
-            for path in self._sockets():
+            for path in self._find(SOCKET_NAME):
                 with suppress(FileNotFoundError, ConnectionRefusedError):  # that daemon has stopped
                     served = _exchange(path, Request()).doors
                     if any(status.door == request.door for status in served):
                         return _exchange(path, request)
                     doors += served
+            for path in self._find(STATUS_NAME):
+                with suppress(FileNotFoundError):
+                    if time.time() - path.stat().st_mtime < 2 * protocol.STATUS_PERIOD_S:
+                        listed = msgspec.json.decode(path.read_bytes(), type=list[DoorStatus])
+                        doors += [status for status in listed if not status.live_view]
         except (OSError, EOFError, msgspec.DecodeError) as error:
             cause = "belongs to another user; use sudo" if isinstance(error, PermissionError) else None
             return Reply(error=f"the live view {cause or 'does not answer; see the log of doorsightd'}")
@@ -73,13 +79,13 @@ class LocalView(LiveView):
             return Reply(error=f"no running daemon shows the door {request.door}; set live_view = true, and restart it")
         return Reply(doors=doors)
 
-    def _sockets(self) -> list[Path]:
+    def _find(self, name: str) -> list[Path]:
         roots = [self._runtime or Path(os.environ.get("RUNTIME_DIRECTORY") or protocol.SERVICES)]
         if not hasattr(socket, "AF_UNIX"):
             return []
         if not self._runtime and (own := protocol.user_runtime()).exists() and protocol.is_private(own):
             roots.append(own)
-        return [path for root in roots for above in ("", "*/") for path in sorted(root.glob(above + SOCKET_NAME))]
+        return [path for root in roots for above in ("", "*/") for path in sorted(root.glob(above + name))]
 
 
 class RemoteView(LiveView):

@@ -3,18 +3,20 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
-import cv2
 import msgspec
-import numpy as np
 
-from doorsight.base.arrays import Image
 from doorsight.errors import DoorsightError
 from doorsight.events import Presence
 from doorsight.service.health import Health
 
-SOCKET_NAME = "live.sock"
+if TYPE_CHECKING:
+    from doorsight.base.arrays import Image
+
+SOCKET_NAME, STATUS_NAME = "live.sock", "doors.json"
+STATUS_PERIOD_S = 30
+"""The status file is written at least this often, so an older one is a dead daemon's."""
 SERVICES = Path("/run/doorsight")
 LONGEST_REQUEST, LONGEST_REPLY = 1000, 64_000_000
 
@@ -32,6 +34,8 @@ class CameraStatus(msgspec.Struct, frozen=True, kw_only=True):
 class DoorStatus(msgspec.Struct, frozen=True, kw_only=True):
     door: str
     online: bool
+    live_view: bool
+    """Whether frames may be asked for. Without it, `present` stays empty."""
     gallery: str
     checksum: str | None
     """Of the gallery in use, as `stored_checksum` gives it."""
@@ -51,7 +55,10 @@ class LiveFrame(msgspec.Struct, frozen=True, kw_only=True):
     """The source's width and height, in which `faces` are given. The JPEG may be smaller."""
     faces: list[tuple[int, int, int, int]]
 
-    def image(self) -> Image:
+    def image(self) -> "Image":
+        import cv2
+        import numpy as np
+
         image = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
         if image is None:
             raise DoorsightError("the live view sent a damaged picture; try again")

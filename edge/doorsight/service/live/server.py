@@ -14,6 +14,7 @@ from typing import Any
 import cv2
 import msgspec
 
+from doorsight.base.files import write_atomically
 from doorsight.base.picture import Picture
 from doorsight.errors import DoorsightError
 from doorsight.service.live import protocol
@@ -82,6 +83,28 @@ class LiveServer:
                 return Reply()
             time.sleep(POLL_S)
         return Reply(frame=_encoded(shown, request.width))
+
+
+class StatusFile:
+    """How the doors are, with no picture or name, in the runtime folder if there is one."""
+
+    def __init__(self) -> None:
+        folder = os.environ.get("RUNTIME_DIRECTORY")
+        self._path = Path(folder, protocol.STATUS_NAME) if folder else None
+        self._written, self._due_s = b"", 0.0
+
+    def update(self, status: Callable[[], list[DoorStatus]]) -> None:
+        if self._path:
+            data = msgspec.json.encode([msgspec.structs.replace(door, present=[]) for door in status()])
+            if data != self._written or time.monotonic() > self._due_s:
+                self._written, self._due_s = data, time.monotonic() + protocol.STATUS_PERIOD_S
+                with suppress(OSError):  # the gallery's report has warned of it
+                    write_atomically(self._path, data)
+
+    def close(self) -> None:
+        if self._path:
+            with suppress(OSError):
+                self._path.unlink()
 
 
 def _encoded(shown: Shown, most_width: int | None) -> LiveFrame:
