@@ -153,13 +153,13 @@ def test_clutter_is_passed_over_and_every_other_unused_file_has_its_reason(parts
         "gone.jpg": "a broken link or not a regular file",
         "notes.txt": "not a photograph or video that Doorsight can read",
         "empty.mp4": "damaged, or not a video",
-        "caf\udce9.mp4": "its name is not UTF-8",
+        "caf\udce9.mp4": "damaged, or not a video",
         "cut.jpg": "damaged",
         "wall.jpg": "no face found",
         "copy.pgm": "duplicate of 1.pgm",
         "resaved.jpg": "duplicate of 2.pgm",
         "loose.pgm": "in nobody's folder",
-        "huge.png": "larger than 250 megapixels",
+        "huge.png": "larger than 110 megapixels, or 250 as a JPEG",
         "long.avi": "longer than 30 minutes",
     }
     assert audited(people, parts).gallery().people[0].files == 5

@@ -70,4 +70,4 @@ def test_no_file_of_the_users_is_overwritten_or_crashes_it(scene, gallery, tmp_p
     assert "overwritten" in error_of("doorsight", "build", scene.people, "-o", clip)
     assert "--report" in error_of("doorsight", "build", scene.people, "-o", tmp_path / "g", "--report", clip)
     assert clip.read_bytes() == scene.clip.read_bytes()
-    assert "UTF-8" in error_of("doorsightd", "--gallery", gallery, "--source", clip.rename(tmp_path / "caf\udce9.mp4"))
+    assert doorsightd("--gallery", gallery, "--source", clip.rename(tmp_path / "caf\udce9.mp4"))

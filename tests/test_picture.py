@@ -37,7 +37,8 @@ def test_colours_come_back_as_ffmpeg_stored_them(matrix, name, full_range):
 @pytest.mark.parametrize("pixel_format", ["yuv420p", "yuv422p", "yuv411p"])
 def test_any_part_equals_that_part_of_the_whole(pixel_format, degrees, pixel_aspect):
     image, random = smooth(121, 163), np.random.default_rng(1)
-    picture = Picture(*planar(image, pixel_format), full_range=False, pixel_aspect=pixel_aspect).turned(degrees)
+    picture = Picture(*planar(image, pixel_format), full_range=False).with_aspect(163 * pixel_aspect / 121)
+    picture = picture.turned(degrees)
     size = {1: (163, 121), 2: (326, 121)}.get(pixel_aspect, (163, 133))
     expected, whole = np.rot90(cv2.resize(image, size), -degrees // 90), picture[:, :]
     assert picture.shape == expected.shape

@@ -48,6 +48,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     camera_width: Annotated[
         int, Meta(ge=160, le=4096, description="The width in pixels to ask of a Pi camera or a webcam.")
     ] = 640
+    camera_tuning: Annotated[
+        str, Meta(description="A Pi camera's tuning file, such as imx219_noir.json for a module with no IR filter.")
+    ] = ""
+    aspect: Annotated[
+        str,
+        Meta(
+            pattern=r"^([1-9][0-9]{0,3}:[1-9][0-9]{0,3})?\Z",
+            description="The true shape of a picture that comes squeezed, before rotation, such as 16:9.",
+        ),
+    ] = ""
     false_name_rate: Annotated[
         float, Meta(ge=0.0001, le=0.1, description="The tolerated share of strangers' visits that get a name.")
     ] = 0.002

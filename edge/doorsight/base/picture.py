@@ -25,17 +25,11 @@ class Picture:
 
     ndim = 3
 
-    def __init__(
-        self, *planes: Image, matrix: tuple[float, float] = BT601, full_range: bool = True, pixel_aspect: float = 1
-    ) -> None:
-        """`planes` is one blue-green-red or grey array; or Y, U and V, with any chroma subsampling.
-
-        `pixel_aspect` is a stored pixel's width over its height. The squeezed side is enlarged, so no detail is lost.
-        """
+    def __init__(self, *planes: Image, matrix: tuple[float, float] = BT601, full_range: bool = True) -> None:
+        """`planes` is one blue-green-red or grey array; or Y, U and V, with any chroma subsampling."""
         self._planes, self._matrix, self._full_range = planes, matrix, full_range
-        self._stored = rows, columns = planes[0].shape[:2]
-        self._size = round(rows / min(pixel_aspect, 1)), round(columns * max(pixel_aspect, 1))
-        self._window: Window = (0, self._size[0], 0, self._size[1])  # before the turn
+        self._stored = self._size = planes[0].shape[0], planes[0].shape[1]
+        self._window: Window = (0, self._size[0], 0, self._size[1])  # once stretched to `_size`, before the turn
         self._degrees = 0
 
     @staticmethod
@@ -100,10 +94,18 @@ class Picture:
         return turned
 
     def with_aspect(self, aspect: float) -> "Picture":
-        """The whole frame, stretched so that its width over its height, before any turn, is `aspect`."""
-        pixel_aspect = aspect * self._stored[0] / self._stored[1]
-        whole = Picture(*self._planes, matrix=self._matrix, full_range=self._full_range, pixel_aspect=pixel_aspect)
-        return whole.turned(self._degrees)
+        """The whole frame, with `aspect` as its width over its height before any turn. No side shrinks."""
+        (rows, columns), whole = self._size, self._copy()
+        whole._size = max(rows, round(columns / aspect)), max(columns, round(rows * aspect))
+        whole._window = (0, whole._size[0], 0, whole._size[1])
+        return whole
+
+    def one_field(self) -> "Picture":
+        """The same shape, made from the even rows alone."""
+        field = self._copy()
+        field._planes = tuple(plane[::2] for plane in self._planes)
+        field._stored = len(field._planes[0]), self._stored[1]
+        return field
 
     def _copy(self) -> "Picture":
         other = copy.copy(self)

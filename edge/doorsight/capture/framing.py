@@ -1,28 +1,10 @@
-"""Turning the picture upright, and watching only a part of it."""
+"""Watching only a part of the picture."""
 
-import dataclasses
-from collections.abc import Iterator
-
-import cv2
 import msgspec
 
 from doorsight.base.arrays import Image
-from doorsight.capture.frames import Frame, Source
+from doorsight.base.picture import Picture
 from doorsight.events import Event
-
-TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
-
-
-class Rotated:
-    def __init__(self, source: Source, degrees: int) -> None:
-        self.live, self._source, self._turn = source.live, source, TURNS[degrees]
-
-    def frames(self) -> Iterator[Frame | None]:
-        for frame in self._source.frames():
-            yield frame and dataclasses.replace(frame, image=cv2.rotate(frame.image, self._turn))
-
-    def close(self) -> None:
-        self._source.close()
 
 
 class Region:
@@ -35,8 +17,8 @@ class Region:
         self.right = max(round(shares[2] * width), self.left + 1)
         self.bottom = max(round(shares[3] * height), self.top + 1)
 
-    def crop(self, image: Image) -> Image:
-        return image[self.top : self.bottom, self.left : self.right]
+    def crop(self, frame: Picture | Image) -> Picture:
+        return Picture.of(frame).region(slice(self.top, self.bottom), slice(self.left, self.right))
 
     def place(self, event: Event) -> Event:
         """Move a box from the crop's pixels to the source's."""

@@ -1,19 +1,22 @@
-"""Video files and folders of frames: as fast as they can be read, on their own timestamps."""
+"""Video files, on disk or on a web server."""
 
 import logging
-import re
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
-import cv2
-import numpy as np
+import av
+from av.container import InputContainer
 
-from doorsight.capture.frames import Frame, Pacer
+from doorsight.capture.decoding import Decoder, Packet, open_container
+from doorsight.capture.frames import Frame, Pacer, Recording
 from doorsight.errors import DoorsightError
 
 log = logging.getLogger(__name__)
 
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+MOST_FAILED_READS = 100
+RESTART_S = 1
+"""Timestamps that fall back further than this belong to another recording, joined on."""
 
 
 def name_for_opencv(path: Path) -> str:
@@ -24,67 +27,91 @@ def name_for_opencv(path: Path) -> str:
         raise DoorsightError(f"the name of {str(path)!a} is not UTF-8; rename it") from error
 
 
-def open_video(path: Path) -> cv2.VideoCapture:
-    video = cv2.VideoCapture(name_for_opencv(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    return video
+class Video(Recording):
+    def __init__(self, container: InputContainer, name: str, fps: float) -> None:
+        super().__init__(Pacer(fps))
+        self._container, self._name = container, name
+        try:
+            self._decoder = Decoder(container, name)
+        except DoorsightError:
+            container.close()
+            raise
+        self._tick_s = float(self._decoder.stream.time_base or 0)
+        self._period_s = 1 / float(self._decoder.stream.guessed_rate or fps)
+        self._failure, self._origin_s = "", math.inf
 
+    @property
+    def duration_s(self) -> float:
+        """0 if it is not known."""
+        return (self._container.duration or 0) / av.time_base
 
-class Video:
-    live = False
+    def thin_to(self, fps: float) -> None:
+        self._pacer.fps = fps
 
-    def __init__(self, grabbed: cv2.VideoCapture, fps: float) -> None:
-        self._video, self._pacer = grabbed, Pacer(fps)
-        self._period_s = 1 / (self._video.get(cv2.CAP_PROP_FPS) or fps)
-
-    def frames(self) -> Iterator[Frame]:
+    def _read(self) -> Iterator[Frame]:
         time_s = -self._period_s
-        while True:
-            stamp_s = self._video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            time_s = stamp_s if stamp_s > time_s else time_s + self._period_s  # raw streams have no timestamps
-            if self._pacer.admits(time_s) and (image := self._video.retrieve()[1]) is not None:
-                yield Frame(image, time_s)
-            if not self._video.grab():
+        for frame in self._decoded():
+            stamp_s = None if (ticks := frame.best_effort_timestamp) is None else ticks * self._tick_s
+            if stamp_s is None:  # a raw stream
+                time_s += self._period_s
+            else:
+                if stamp_s - self._origin_s < time_s - RESTART_S:
+                    self._origin_s = stamp_s - time_s - self._period_s
+                time_s = max(time_s, stamp_s - self._origin_s, 0)
+            if self._pacer.admits(time_s):
+                yield Frame(self._decoder.picture(frame), time_s)
+        if time_s < 0:
+            raise DoorsightError(f"{self._name} holds no frame that can be decoded; check that it plays")
+        if self._failure:
+            raise DoorsightError(f"cannot read {self._name} beyond {time_s:.1f} s: {self._failure}; copy it again")
+        if self.damaged:
+            log.warning("%s is damaged: skipped %d of its packets, whole or in part", self._name, self.damaged)
+
+    def _decoded(self) -> Iterator[av.VideoFrame]:
+        for packet in self._needed(self._packets()) if self._pacer.fps < 1 else self._packets():
+            frames = self._decoder.decode(packet, self._stamp_s(packet), self._pacer.period_s)
+            self.damaged = self._decoder.damaged
+            yield from frames
+
+    def _needed(self, packets: Iterator[Packet]) -> Iterator[Packet]:
+        """For frames that are seconds apart: only the packets from the last key frame before each."""
+        held: list[Packet] = []
+        for packet in packets:
+            if packet.is_keyframe:
+                held.clear()
+            held.append(packet)
+            stamp_s = self._stamp_s(packet)
+            if stamp_s is None or not 0 <= stamp_s - self._origin_s < self._pacer.due_s:
+                yield from held
+                held.clear()
+
+    def _stamp_s(self, packet: Packet) -> float | None:
+        return None if packet.pts is None else packet.pts * self._tick_s
+
+    def _packets(self) -> Iterator[Packet]:
+        failures = 0
+        while failures < MOST_FAILED_READS:
+            try:
+                for packet in self._container.demux(self._decoder.stream):
+                    failures = 0
+                    yield packet
                 return
+            except av.FFmpegError as error:
+                self._decoder.damaged += not failures
+                failures += 1 if isinstance(error, av.InvalidDataError) else MOST_FAILED_READS
+                cause = str(error.strerror)
+        self._failure = cause
 
     def close(self) -> None:
-        self._video.release()
+        self._container.close()
 
 
 class VideoFile(Video):
     def __init__(self, path: Path, fps: float) -> None:
-        video = open_video(path)
-        if not video.grab():
-            raise DoorsightError(f"cannot read {path} as a video; check that it plays, and that you may read it")
-        super().__init__(video, fps)
-
-
-class FrameFolder:
-    live = False
-
-    def __init__(self, folder: Path, fps: float) -> None:
-        images = (path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != ".")
-        self._folder, self._paths, self._fps = folder, sorted(images, key=natural_order), fps
-
-    def frames(self) -> Iterator[Frame]:
-        unread = 0
-        for number, path in enumerate(self._paths):
-            try:
-                image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
-            except (OSError, cv2.error):
-                image = None
-            if image is None:
-                unread += 1
-                log.warning("skipped %s, which is not a readable image", path)
-            else:
-                yield Frame(image, number / self._fps)
-        if unread == len(self._paths):
-            raise DoorsightError(f"{self._folder} holds no readable frames; put JPEG or PNG files directly in it")
-
-    def close(self) -> None:
-        self._paths = []
-
-
-def natural_order(path: Path) -> list[int | str]:
-    """A sort key that puts `2.jpg` before `10.jpg`."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", str(path)))]
+        try:
+            # Absolute, so that FFmpeg cannot take a name with a colon for a protocol.
+            container = open_container(str(path.absolute()), {})
+        except av.FFmpegError as error:
+            remedy = "check that you may read it" if isinstance(error, OSError) else "check that it plays"
+            raise DoorsightError(f"cannot read {path} as a video: {error.strerror}; {remedy}") from error
+        super().__init__(container, str(path), fps)

@@ -1,4 +1,4 @@
-"""A USB or built-in camera, through OpenCV."""
+"""A USB or built-in camera, through OpenCV, which speaks to each system's own camera interface."""
 
 import math
 import os
@@ -8,42 +8,46 @@ from pathlib import Path
 
 import cv2
 
-from doorsight.base.arrays import Image
+from doorsight.base.picture import Picture
+from doorsight.capture.clock import ArrivalClock
+from doorsight.capture.live import Camera
 from doorsight.errors import DoorsightError
 
+WIDEST_RAW = 640
+"""USB 2 carries wider uncompressed pictures at a few frames a second."""
 
-class OpenCvCamera:
-    def __init__(self, capture: cv2.VideoCapture, name: str) -> None:
-        self.capture, self._name = capture, name
 
-    def grab(self) -> float | None:
-        if not self.capture.grab():
+class Webcam(Camera):
+    def __init__(self, device: int | str, width: int) -> None:
+        self._name = f"webcam {device}"
+        self._capture = cv2.VideoCapture(device, cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY)
+        if width > WIDEST_RAW:  # before the size, which depends on it; a camera without MJPEG keeps its own format
+            self._capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        self._capture.set(cv2.CAP_PROP_FRAME_WIDTH, width)
+        self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, width * 3 // 4)  # the driver picks the nearest size that it has
+        if not self._capture.grab():
+            self.close()
+            raise DoorsightError(f"cannot open {self._name}: {_obstacle(device)}")
+        self._clock = ArrivalClock(time.monotonic())
+
+    def grab(self) -> float:
+        if not self._capture.grab():
             raise DoorsightError(f"{self._name} stopped sending pictures; check its power and its connection")
-        return time.monotonic()
+        return self._clock.taken_s(time.monotonic())
 
-    def retrieve(self) -> Image:
-        decoded, image = self.capture.retrieve()
+    def retrieve(self) -> Picture:
+        decoded, image = self._capture.retrieve()
         if decoded and len(image) == 1:
             # OpenCV 4.11 hands over a BGR24 webcam's picture as one long row.
-            shape = int(self.capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(self.capture.get(cv2.CAP_PROP_FRAME_WIDTH)), 3
+            shape = *(int(self._capture.get(side)) for side in (cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH)), 3
             decoded = image.size == math.prod(shape)
             image = image.reshape(shape) if decoded else image
         if not decoded:
             raise DoorsightError(f"{self._name} sent a picture that cannot be decoded; try another resolution")
-        return image
+        return Picture(image)
 
     def close(self) -> None:
-        self.capture.release()
-
-
-def open_webcam(device: int | str, width: int) -> OpenCvCamera:
-    capture = cv2.VideoCapture(device, cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY)
-    capture.set(cv2.CAP_PROP_FRAME_WIDTH, width)
-    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, width * 3 // 4)  # the driver picks the nearest size that it has
-    if not capture.grab():
-        capture.release()
-        raise DoorsightError(f"cannot open webcam {device}: {_obstacle(device)}")
-    return OpenCvCamera(capture, f"webcam {device}")
+        self._capture.release()
 
 
 def _obstacle(device: int | str) -> str:

@@ -11,7 +11,7 @@ from doorsight.settings import Settings
 
 
 def is_camera(settings: Settings) -> bool:
-    return bool(sources._camera_opener(settings))
+    return sources.is_camera(settings)
 
 
 class Doorway:

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from doorsight.capture.frames import Frame
+from doorsight.base.picture import Picture
+from doorsight.capture.frames import Frame, Pacer, Source
 from doorsight.errors import DoorsightError
 from doorsight.service.daemon import Daemon
 from doorsight.settings import DoorSettings, Settings
@@ -33,12 +34,11 @@ class Reading:
     descriptors: int
 
 
-class SoakSource:
+class SoakSource(Source):
     """Stops the broker for the middle half of its frames, and takes a sample at the end of each cycle."""
 
-    live = False
-
     def __init__(self, count: int, people: Path) -> None:
+        super().__init__(Pacer(FPS))
         self.port = free_port()
         self.samples: list[Reading] = []
         self._count, self._busy = count, list(film(cast(people)[:PASSAGES]))
@@ -46,11 +46,11 @@ class SoakSource:
         self._broker: subprocess.Popen[bytes] | None = None
         self._set_broker(True)
 
-    def frames(self) -> Iterator[Frame]:
+    def _read(self) -> Iterator[Frame]:
         for number in range(self._count):
             self._set_broker(not 0.25 <= number / self._count < 0.75)
             step = number % CYCLE_FRAMES
-            yield Frame(self._busy[step] if step < len(self._busy) else self._empty[step % 7], number / FPS)
+            yield Frame(Picture(self._busy[step] if step < len(self._busy) else self._empty[step % 7]), number / FPS)
             if step == CYCLE_FRAMES - 1:
                 pages = int(Path("/proc/self/statm").read_text().split()[1])
                 descriptors = len(list(Path("/proc/self/fd").iterdir()))

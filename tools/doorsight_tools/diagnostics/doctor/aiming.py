@@ -35,7 +35,7 @@ class Shot:
 
     def advice(self) -> list[str]:
         """Nothing, if the largest face is well placed and well lit."""
-        scene = float(self.region.crop(self.image).mean())
+        scene = float(self.region.crop(self.image).luma.mean())
         if not self.faces:
             dark = [f"the picture is dark ({scene:.0f} of 255); add a light"] if scene < DARK else []
             return [*dark, "no face was in view; stand at the door and try again, or check `rotation` and `region`"]
@@ -74,7 +74,7 @@ def best_shot(images: Iterable[Image], settings: Settings, detector: Detector | 
     best = None
     for image in images:
         region = Region(settings.region, image.shape)
-        shot = Shot(image, region, _faces(region.crop(image), detector) if detector else [])
+        shot = Shot(image, region, _faces(region.crop(image).bgr(), detector) if detector else [])
         if best is None or shot.face_width >= best.face_width:
             best = shot
     if best is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from doorsight.base.names import normalised, person_id
-from doorsight.capture.recorded import natural_order
+from doorsight.capture.folder import natural_order
 from doorsight.errors import DoorsightError
 
 STRANGERS = "_strangers"
