@@ -15,8 +15,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
 import jsonschema
+import msgspec
 import pytest
-from paho.mqtt.client import Client, MQTTv5, MQTTv311
+from paho.mqtt.client import Client, MQTTv5, MQTTv311, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
@@ -59,8 +60,8 @@ def of_type(events, event_type):
     return [event for event in events if event["event_type"] == event_type]
 
 
-def an_event(person=None):
-    return Event(
+def an_event(person=None, **changes):
+    event = Event(
         event_type="recognized" if person else "stranger",
         visit=uuid.uuid4().hex,
         door="front",
@@ -72,6 +73,7 @@ def an_event(person=None):
         seen_s=1,
         box=(1, 2, 30, 40),
     )
+    return msgspec.structs.replace(event, **changes)
 
 
 class Server:
@@ -142,15 +144,18 @@ class Listener:
         self.client.loop_start()
         assert subscribed.wait(20)
 
-    def on(self, topic):
-        topic = topic if topic.startswith("homeassistant") else f"doorsight/front/{topic}"
-        return [message for message in self.messages if message.topic == topic]
+    def on(self, topic, door="front"):
+        topic = topic if topic.startswith(("homeassistant/", "doorsight/")) else f"doorsight/{door}/{topic}"
+        return [message for message in self.messages if topic_matches_sub(topic, message.topic)]
 
-    def payloads(self, topic):
-        return [bytes(message.payload) for message in self.on(topic)]
+    def payloads(self, topic, door="front"):
+        return [bytes(message.payload) for message in self.on(topic, door)]
 
-    def wait_for_status(self, status):
-        wait_for(lambda: self.payloads("status")[-1:] == [status.encode()])
+    def events(self, door="front"):
+        return parsed(self.payloads("event", door))
+
+    def wait_for_status(self, status, door="front"):
+        wait_for(lambda: self.payloads("status", door)[-1:] == [status.encode()])
 
     def __enter__(self):
         return self
@@ -162,8 +167,11 @@ class Listener:
 
 class RunningDaemon:
     def __init__(self, folder, *arguments, env=None, stdout=None):
+        """Rendered visitors are photographs, so the picture check is off unless `env` says otherwise."""
+        folder.mkdir(exist_ok=True)
         self._out, self._err = folder / "out.jsonl", folder / "err.txt"
-        environment = os.environ | {key: str(value) for key, value in (env or {}).items()}
+        env = {"DOORSIGHT_PICTURE_CHECK": "false"} | (env or {})
+        environment = os.environ | {key: str(value) for key, value in env.items()}
         with self._out.open("w") as out, self._err.open("w") as err:
             command = [BIN / "doorsightd", *map(str, arguments)]
             self.process = subprocess.Popen(command, stdout=stdout or out, stderr=err, env=environment)

@@ -1,3 +1,4 @@
+import resource
 import shutil
 from collections import Counter
 from datetime import datetime
@@ -62,6 +63,35 @@ def test_what_is_recorded_or_drawn_changes_no_verdict(scene, gallery, tmp_path):
 
     assert verdicts("--frames", "--visits-dir", "~/visits", "--log-level", "INFO") == verdicts()
     assert list((tmp_path / "visits").glob("*.visit"))
+
+
+def test_annotate_replaces_only_its_own_video_and_leaves_nothing_on_a_full_disk(scene, gallery_for, tmp_path):
+    arguments = ("--gallery", gallery_for("classic"), "--source", scene.clip, "--fps", 1, "--annotate")
+    holiday, link, video = shutil.copy(scene.clip, tmp_path / "holiday.mp4"), tmp_path / "link.mp4", tmp_path / "v.mp4"
+    assert "would be overwritten" in error_of("doorsightd", *arguments, holiday)
+    assert holiday.read_bytes() == scene.clip.read_bytes()
+    assert "ends in .mp4" in error_of("doorsightd", *arguments, tmp_path / "out.txt")
+    link.symlink_to(video)
+    for path in (video, link):
+        doorsightd(*arguments, path)
+    before = video.read_bytes()
+
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) - 100,) * 2)
+
+    result = run("doorsightd", *arguments, video, check=False, preexec_fn=fill_the_disk)
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[-1].startswith(f"error: cannot write {video}")
+    assert (video.read_bytes(), link.is_symlink()) == (before, True)
+    assert set(tmp_path.iterdir()) == {holiday, link, video}
+
+
+@pytest.mark.parametrize("module", ["click", "numpy", "onnxruntime"])
+def test_ctrl_c_during_the_start_prints_no_traceback(scene, gallery, module):
+    interrupt = f"lambda event, values: event == 'import' and values[0] == '{module}' and os.kill(os.getpid(), 2)"
+    script = f"import os, sys; sys.addaudithook({interrupt}); from doorsight.service.cli import main; main()"
+    result = run("python", "-c", script, "--gallery", gallery, "--source", scene.clip, check=False)
+    assert (result.returncode, result.stderr) == (-2, "")
 
 
 def test_no_file_of_the_users_is_overwritten_or_crashes_it(scene, gallery, tmp_path):

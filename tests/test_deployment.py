@@ -1,4 +1,4 @@
-"""Settings, `doorsight doctor`, the unit, and the docs that describe them."""
+"""`doorsight doctor`, the unit and the scripts."""
 
 import os
 import re
@@ -10,9 +10,8 @@ import cv2
 import numpy as np
 import pytest
 
-from doorsight import DoorsightError, Gallery, Settings
+from doorsight import Gallery, Settings
 from doorsight.service.health import DROP_REASONS
-from doorsight.settings import describe_settings, load_settings
 from doorsight.vision.engine import Engine
 from doorsight_tools.diagnostics.doctor.aiming import best_shot
 from doorsight_tools.diagnostics.doctor.checks import examine
@@ -24,42 +23,9 @@ from support import ROOT, doorsight
 UNIT = ROOT / "systemd" / "doorsight@.service"
 
 
-def test_a_flag_beats_the_environment_which_beats_the_file(tmp_path):
-    config = tmp_path / "door.toml"
-    config.write_bytes('\ufeffdoor = "a"\r\nfps = 5\r\nsource = 0\r\nrotation = 90\r\n'.encode())
-    environment = {"DOORSIGHT_DOOR": "b", "DOORSIGHT_FPS": "6", "DOORSIGHT_REGION": "0, 0.5, 1, 1"}
-    expected = Settings(door="c", fps=6, source="0", rotation=90, region=(0, 0.5, 1, 1))
-    assert load_settings(config, {"door": "c", "fps": None}, environment) == expected
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("rotaton = 90", "did you mean rotation"),
-        ("rotation = 45", "'rotation' in .* has a bad value"),
-        ("region = [0.5, 0, 0.4, 1]", "right and bottom must exceed"),
-        ("region = [10, 10, 300, 200]", "each from 0 to 1"),
-        ('door = "a/#"', "'door' in"),
-        ("mqtt_password = secret", "is not TOML"),
-        ('mqtt_password = ["secret"]', "'mqtt_password' in"),
-    ],
-)
-def test_a_bad_setting_names_itself(tmp_path, text, message):
-    (tmp_path / "door.toml").write_text(text)
-    with pytest.raises(DoorsightError, match=message) as error:
-        load_settings(tmp_path / "door.toml", {}, {})
-    assert "secret" not in str(error.value)
-
-
-def test_every_line_of_the_example_settings_works(tmp_path):
-    (tmp_path / "door.toml").write_text(re.sub(r"(?m)^# (?=\w+ = )", "", (ROOT / "systemd" / "door.toml").read_text()))
-    assert load_settings(tmp_path / "door.toml", {}, {}).rotation == 180
-
-
-@pytest.mark.parametrize(("page", "terms"), [("settings", describe_settings()), ("troubleshooting", DROP_REASONS)])
-def test_the_docs_cover(page, terms):
-    text = (ROOT / "docs" / f"{page}.md").read_text()
-    assert [term for term in terms if f"`{term}`" not in text] == []
+def test_every_reason_for_a_dropped_face_is_documented():
+    text = (ROOT / "docs" / "troubleshooting.md").read_text()
+    assert [reason for reason in DROP_REASONS if f"`{reason}`" not in text] == []
 
 
 def test_the_unit_is_valid_and_confined(tmp_path):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 from contextlib import closing, contextmanager
+from datetime import datetime, timedelta
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from doorsight import DoorsightError, Settings
 from doorsight.base.names import person_id
+from doorsight.events import Presence
 from doorsight.gallery.file import Person
 from doorsight.publish.mqtt import outbox
 from doorsight.publish.mqtt import publisher as mqtt
@@ -15,11 +17,12 @@ from doorsight.publish.mqtt.broker import Broker
 from doorsight.publish.mqtt.outbox import Message, Outbox
 from doorsight.publish.mqtt.session import Session
 from doorsight_tools.simulation.demo.broker import HOST, embedded_broker, free_port
-from rigs import Listener, an_event, any_broker, mosquitto, of_type, parsed, program, wait_for
-from support import run
+from rigs import Listener, an_event, any_broker, frames_of, mosquitto, of_type, parsed, program, wait_for
+from support import error_of, run
 
 PEOPLE = [Person(name, person_id(name), 1, 1) for name in ("Zoë", "Zoe", "李明", "O'Neil", "#+", "unknown", "stranger")]
 DISCOVERY = "homeassistant/device/doorsight_front/config"
+VERDICTS = {"a": None, "b": "stranger", "c": "unsure"}
 PASSWORD = "p@ss/w#rd ü"
 
 
@@ -50,11 +53,23 @@ def wait_until_older(seconds):
     wait_for(lambda: mqtt.time.monotonic() - born_s > seconds)
 
 
+def retained(port):
+    """All that the broker holds."""
+    with Listener(port) as listener:
+        listener.client.publish("doorsight/end", b"", 1)
+        wait_for(lambda: listener.on("doorsight/end"))
+    return {message.topic: bytes(message.payload) for message in listener.messages if message.retain}
+
+
+def hours_from_now(hours):
+    return (datetime.now().astimezone() + timedelta(hours=hours)).isoformat(timespec="milliseconds")
+
+
 @pytest.mark.parametrize("embedded", [False, True])
 def test_a_subscriber_sees_what_standard_output_shows(scene, gallery, tmp_path, embedded):
     with embedded_broker() if embedded else any_broker(tmp_path) as port, Listener(port) as listener:
         arguments = ("--gallery", gallery, "--source", scene.clip, "--mqtt", f"mqtt://{HOST}:{port}", "--frames")
-        result = run("doorsightd", *arguments)
+        result = run("doorsightd", *arguments, "--no-picture-check")
         printed = parsed(result.stdout.splitlines())
         listener.wait_for_status("offline")
     frames = of_type(printed, "frame")
@@ -74,17 +89,99 @@ def test_a_recording_finishes_without_its_broker_and_says_what_was_not_sent(scen
     assert f"{len(result.stdout.splitlines())} events never reached the broker" in result.stderr
 
 
-def test_snapshots_are_sent_for_verdicts_and_not_retained(scene, gallery, tmp_path):
+def test_each_verdict_has_its_own_picture_first_and_none_is_retained(scene, gallery, tmp_path):
     with any_broker(tmp_path) as port, Listener(port) as listener:
-        run("doorsightd", "--gallery", gallery, "--source", scene.clip, "--mqtt", f"mqtt://{HOST}:{port}", "--snapshot")
+        arguments = ("--gallery", gallery, "--source", scene.clip, "--mqtt", f"mqtt://{HOST}:{port}")
+        run("doorsightd", *arguments, "--snapshot", "--no-picture-check")
         listener.wait_for_status("offline")
-        with Listener(port) as later:
-            later.wait_for_status("offline")
-    assert cv2.imdecode(np.frombuffer(listener.payloads("snapshot")[0], np.uint8), 1).shape[0] > 40
-    assert "snapshot" in json.loads(listener.payloads(DISCOVERY)[-1])["components"]
+        assert not [topic for topic in retained(port) if {"snapshot", "pictured", "event"} & set(topic.split("/"))]
+    verdicts = [event for event in listener.events() if event["event_type"] != "left"]
+    pictures, frames = listener.on("snapshot/+/+"), frames_of(scene.clip)
+    assert [picture.topic.rpartition("/")[2] for picture in pictures] == [event["visit"] for event in verdicts]
+    assert parsed(listener.payloads("pictured/+")) == verdicts
+    assert listener.payloads("snapshot") == listener.payloads("snapshot/+/+")
+    assert len({picture.topic.split("/")[3] for picture in pictures}) == len(scene.passages)
+    sent = {json.loads(message.payload)["visit"]: message for message in reversed(listener.on("event"))}
+    assert all(
+        listener.messages.index(each) < listener.messages.index(sent[each.topic.split("/")[4]]) for each in pictures
+    )
+
+    def small(image):
+        return cv2.resize(image, (36, 36), interpolation=cv2.INTER_AREA)[8:22, 12:24].astype(int)
+
+    faces = []
+    for event in verdicts:
+        x, y, width, height = event["box"]
+        frame = frames[round(event["seen_s"] * 10)]
+        faces.append(small(frame[max(y - height // 2, 0) : y + 2 * height, max(x - width, 0) : x + 2 * width]))
+    for event, picture in zip(verdicts, pictures, strict=True):
+        image = cv2.imdecode(np.frombuffer(picture.payload, np.uint8), 1)
+        assert max(image.shape) == 720
+        assert verdicts[np.argmin([np.abs(small(image) - face).mean() for face in faces])]["visit"] == event["visit"]
+    assert "snapshot_8" in json.loads(listener.payloads(DISCOVERY)[-1])["components"]
     assert not listener.on("frame")
-    assert not later.on("snapshot")
-    assert not later.on("event")
+
+
+def test_who_is_in_view_is_retained_and_expires(tmp_path):
+    visitors = [Presence(visit=visit, verdict=verdict, name=None, person=None) for visit, verdict in VERDICTS.items()]
+    with mosquitto(tmp_path).start() as broker:
+        with publishing(broker.port) as publisher:
+            publisher.set_present(visitors)
+        with Listener(broker.port, "v5") as listener:
+            (message,) = wait_for(lambda: listener.on("present"))
+    assert message.retain
+    assert 0 < message.properties.MessageExpiryInterval <= 30
+    assert json.loads(message.payload).items() >= {"count": 3, "strangers": 1}.items()
+
+
+def test_the_last_events_go_apart_and_ahead_of_offline(tmp_path):
+    with mosquitto(tmp_path).start() as broker, Listener(broker.port) as listener:
+        with publishing(broker.port) as publisher:
+            started_s = mqtt.time.monotonic()
+            for _ in range(5):
+                publisher.publish(an_event())
+            publisher.set_online(False)
+        listener.wait_for_status("offline")
+    assert listener.messages[-1].payload == b"offline"
+    assert listener.on("event")[4].timestamp - started_s >= 4 * mqtt.EVENT_GAP_S
+
+
+def test_a_picture_sets_nobodys_last_seen(tmp_path):
+    with mosquitto(tmp_path).start() as broker:
+        with publishing(broker.port) as front, publishing(broker.port, door="back"):
+            front.publish(an_event(event_type="unsure", reason="picture"))
+            front.publish(an_event(event_type="left", verdict="unsure"))
+        assert not [topic for topic in retained(broker.port) if "last_seen" in topic]
+
+
+def test_last_seen_is_the_latest_across_doors_whatever_the_order_or_a_wrong_clock(tmp_path):
+    ada, topic = PEOPLE[0], f"doorsight/last_seen/{PEOPLE[0].id}"
+
+    def last_door():
+        return json.loads(retained(broker.port).get(topic, "{}")).get("door")
+
+    with mosquitto(tmp_path).start() as broker, publishing(broker.port) as front:
+        front.publish(an_event(ada, time=hours_from_now(-3)))
+        wait_for(lambda: not front.waiting)
+        assert not [name for name in retained(broker.port) if "/front/" not in name and name != DISCOVERY]
+        with publishing(broker.port, PEOPLE[:2], door="back") as back:
+            wait_for(lambda: last_door() == "front")
+            back.publish(an_event(ada, door="back", time=hours_from_now(-1)))
+            front.publish(an_event(ada, time=hours_from_now(-2)))
+            wait_for(lambda: not front.waiting + back.waiting and last_door() == "back")
+            broker.kill()
+            broker.start()
+            wait_for(lambda: last_door() == "back")
+            back.publish(an_event(ada, door="back", time=hours_from_now(9000)))
+            wait_for(lambda: not back.waiting)
+            wait_until_older(0.3)
+            front.publish(an_event(ada))
+            wait_for(lambda: last_door() == "front")
+            houses = [json.loads(config) for name, config in retained(broker.port).items() if "doorsight-" in name]
+            assert [config["device"]["identifiers"] for config in houses] == [["doorsight"]] * (len(PEOPLE) + 1)
+            front.set_people(PEOPLE[1:])
+            back.set_people(PEOPLE[1:2])
+            wait_for(lambda: ada.id not in str(retained(broker.port)))
 
 
 def test_a_late_broker_gets_old_events_as_backlog_and_new_ones_live(tmp_path, short_lived, monkeypatch):
@@ -168,8 +265,9 @@ def test_a_removed_person_leaves_nothing_on_the_broker(tmp_path, restart):
     gone, *others = PEOPLE
     with mosquitto(tmp_path).start() as broker, Listener(broker.port) as listener:
         with publishing(broker.port) as publisher:
-            for person in (others[0], gone):
-                publisher.publish(an_event(person))
+            publisher.publish(an_event(gone))
+            company = (Presence(visit="a", verdict="recognized", name=gone.name, person=gone.id),)
+            publisher.publish(an_event(others[0], company=company))
             wait_for(lambda: len(listener.on("event")) == 2)
             if not restart:
                 publisher.set_people(others)
@@ -182,6 +280,55 @@ def test_a_removed_person_leaves_nothing_on_the_broker(tmp_path, restart):
     assert json.loads(listener.payloads(DISCOVERY)[1])["components"][f"{gone.id}_last_seen"] == {"platform": "sensor"}
     assert later.on(f"last_seen/{others[0].id}")
     assert not [message for message in later.messages if gone.id in f"{message.topic}{message.payload}"]
+
+
+def test_turning_discovery_off_takes_the_devices_back(tmp_path):
+    with mosquitto(tmp_path).start() as broker:
+        for discovery in (True, False):
+            with publishing(broker.port, discovery=discovery), publishing(broker.port, door="b", discovery=discovery):
+                wait_until_older(0.2)
+            assert any(topic.startswith("homeassistant") for topic in retained(broker.port)) == discovery
+
+
+def test_clearing_removes_one_door_and_then_everything(tmp_path):
+    with mosquitto(tmp_path).start() as broker:
+        with publishing(broker.port) as front, publishing(broker.port, door="back") as back:
+            front.publish(an_event(PEOPLE[0]))
+            back.publish(an_event(PEOPLE[1], door="back"))
+            back.set_present([])
+            wait_for(lambda: f"doorsight/last_seen/{PEOPLE[0].id}" in retained(broker.port))
+        clear = ("doorsightd", "--mqtt", f"mqtt://{HOST}:{broker.port}", "--clear-broker")
+        run(*clear, "--door", "back")
+        assert "back" not in str(left := retained(broker.port))
+        assert {DISCOVERY, f"doorsight/last_seen/{PEOPLE[0].id}"} <= left.keys()
+        run(*clear)
+        assert retained(broker.port) == {}
+    assert "cannot reach the broker" in error_of(*clear)
+
+
+def test_a_user_who_may_only_write_is_warned_and_a_swap_still_clears(tmp_path, caplog):
+    (tmp_path / "rules").write_text("topic readwrite #\nuser door\ntopic write #\n")
+    with mosquitto(tmp_path, "allow_anonymous true", f"acl_file {tmp_path}/rules").start() as broker:
+        with publishing(broker.port, mqtt_username="door") as publisher:
+            publisher.publish(an_event(PEOPLE[0]))
+            wait_for(lambda: not publisher.waiting)
+        assert caplog.text.count("does not let this user read doorsight/front/#") == 1
+        with publishing(broker.port, mqtt_username="door") as publisher:
+            publisher.set_people(PEOPLE[1:])
+        assert f"doorsight/front/last_seen/{PEOPLE[0].id}" not in retained(broker.port)
+        assert "may remain" in error_of("doorsightd", "--mqtt", f"mqtt://door@{HOST}:{broker.port}", "--clear-broker")
+
+
+def test_a_password_that_is_not_utf8_logs_in_and_is_never_shown(tmp_path, caplog):
+    password = "hunter2\udce9"
+    subprocess.run([program("mosquitto_passwd"), "-c", "-b", tmp_path / "users", "door", password], check=True)
+    broker = mosquitto(tmp_path, f"password_file {tmp_path}/users")
+    with broker.start(), publishing(broker.port, mqtt_username="door", mqtt_password=password) as publisher:
+        publisher.publish(an_event())
+        wait_for(lambda: not publisher.waiting)
+    env = {"DOORSIGHT_MQTT_PASSWORD": password, "DOORSIGHT_MQTT_USERNAME": "door"}
+    line = error_of("doorsightd", "--mqtt", f"mqtt://{HOST}:{broker.port}", "--clear-broker", env=env)
+    assert "hunter2" not in caplog.text + line
 
 
 def test_doors_share_a_broker(tmp_path):

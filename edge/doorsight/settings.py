@@ -129,7 +129,7 @@ def load_doors(
     given = _read_overrides(flags, environment)
     if not tables:
         named = {"door": _checked("door", instance, "the service's name")} if instance else {}
-        return [_door(common | given | named)]
+        return _compatible([_door(common, given | named)], config)
     if chosen := given.get("door"):
         if chosen not in tables:
             raise DoorsightError(f"{config} has no [doors.{chosen}]; leave --door out, or give {' or '.join(tables)}")
@@ -138,14 +138,11 @@ def load_doors(
         raise DoorsightError(f"a source is given, but {config} has several doors; say whose it is with --door")
     doors = []
     for name, table in tables.items():
-        values = common | table | given | {"door": name}
-        if values.get("visits_dir") and ("visits_dir" in given or "visits_dir" not in table):
-            values["visits_dir"] = str(Path(values["visits_dir"], name))
-        doors.append(_door(values))
-    for key in OF_THE_PROCESS:
-        if len({getattr(door.settings, key) for door in doors}) > 1:
-            raise DoorsightError(f"the doors in {config} differ in {key}; set it once, above the first [doors.*] table")
-    return doors
+        overrides = given | {"door": name}
+        if shared := given.get("visits_dir", "visits_dir" not in table and common.get("visits_dir")):
+            overrides["visits_dir"] = str(Path(shared, name))
+        doors.append(_door(common | table, overrides))
+    return _compatible(doors, config)
 
 
 def load_settings(
@@ -167,11 +164,25 @@ def without_secrets(text: str) -> str:
     """Hide what a URL may carry, with or without its scheme: all before its last `@`, its query, any `password=`."""
     text = re.sub(r"(?s)(?<=://).*@", "***@", text)
     text = re.sub(r"(?s)\A(?!.*://)[^:]*:.*@", "***@", text)
-    return re.sub(r"(?is)(://[^?=]*\?|\?(?=.*=)|(?:pass(?:word|wd)?|pwd|token|key|auth)=).+", r"\1***", text)
+    text = re.sub(r"(?s)(://[^?]*\?|\?(?=.*=)).+", r"\1***", text)
+    return re.sub(r"(?is)((?:pass(?:word|wd)?|pwd|token|key|auth)=).+", r"\1***", text)
 
 
-def _door(values: Values) -> DoorSettings:
-    return DoorSettings(tuple(Settings(**(values | camera)) for camera in values.pop("source", [{}])))
+def _door(values: Values, overrides: Values) -> DoorSettings:
+    cameras = (values | overrides).get("source", [{}])
+    overrides = {key: value for key, value in overrides.items() if key != "source"}
+    return DoorSettings(tuple(Settings(**(values | camera | overrides)) for camera in cameras))
+
+
+def _compatible(doors: list[DoorSettings], config: Path | None) -> list[DoorSettings]:
+    for key in OF_THE_PROCESS:
+        if len({getattr(door.settings, key) for door in doors}) > 1:
+            raise DoorsightError(f"the doors in {config} differ in {key}; set it once, above the first [doors.*] table")
+    sources = [camera.source for door in doors for camera in door.cameras]
+    for source in sources:
+        if re.fullmatch(r"picamera2?|[0-9]{1,3}|/dev/.*", source) and sources.count(source) > 1:
+            raise DoorsightError(f"{source} is the source of two cameras, and opens only once; give each its own")
+    return doors
 
 
 def _read_overrides(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Values:
@@ -199,8 +210,9 @@ def _read_file(path: Path) -> tuple[Values, dict[str, Values]]:
         remedy = BACKSLASHES if escape else 'write each line once, as key = "text" or key = 1.5'
         raise DoorsightError(f"{path} is not TOML: {error}; {remedy}") from error
     doors = top.pop("doors", {})
-    if not isinstance(doors, dict) or not all(isinstance(table, dict) for table in doors.values()):
-        raise DoorsightError(f"'doors' in {path} must hold tables; start each door with a line such as [doors.front]")
+    tabled = isinstance(doors, dict) and all(isinstance(table, dict) for table in doors.values())
+    if not tabled or isinstance(top.get("door"), dict):
+        raise DoorsightError(f"the doors in {path} are not tables; start each with a line such as [doors.front]")
     for name, table in doors.items():
         if table.get("door", name) != _checked("door", name, f"the name of [doors.{name!r}] in {path}"):
             raise DoorsightError(f"[doors.{name}] in {path} sets another name in 'door'; delete that line")
