@@ -37,7 +37,7 @@ services:
       - data:/data
       - runtime:/run/doorsight
     healthcheck:
-      test: [CMD, python3, -c, "import socket; socket.create_connection(('127.0.0.1', 8443), 5)"]
+      test: [CMD, python3, -c, "from urllib.request import urlopen; urlopen('http://127.0.0.1:8443/healthz')"]
       interval: 30s
       start_period: 5m
 

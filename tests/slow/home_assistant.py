@@ -1,9 +1,9 @@
-"""Tries the daemon and the example automations in a real Home Assistant, with Mosquitto.
+"""Tries the daemon and the blueprints in a real Home Assistant, with Mosquitto.
 
 Run it with the Python of a venv that has `homeassistant` and the requirements of its mqtt, network and hassio
 integrations, with `doorsight` and `mosquitto` on the PATH:
     python home_assistant.py PEOPLE_DIR CLIP
-The clip must show a stranger and at least two of the people.
+The clip must show a stranger, and two people who get their verdicts in the same frame. It plays at two doors.
 """
 
 import asyncio
@@ -14,15 +14,18 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import yaml
-from homeassistant import auth, bootstrap, config_entries, core, loader
+import aiohttp
+from homeassistant import auth, bootstrap, config_entries, const, core, loader
 from homeassistant.helpers import device_registry, entity_registry
 from homeassistant.setup import async_setup_component
+from homeassistant.util import slugify
 
-EXAMPLES = Path(__file__).parents[2] / "docs" / "automations"
+BLUEPRINTS = Path(__file__).parents[2] / "blueprints"
+STRANGER_SENSOR = "binary_sensor.doorsight_front_stranger"
 OTHER_SETTINGS = {"set_client_cert": False, "set_ca_cert": "off"}
 
 
@@ -37,9 +40,14 @@ async def output_of(*command):
     return result.stdout
 
 
-async def start(folder, port):
+def using(blueprint, **inputs):
+    return {"use_blueprint": {"path": f"doorsight/{blueprint}", "input": inputs}}
+
+
+async def start(folder, port, web_port):
     """The web server is configured, since the integration depends on it, and listens on loopback alone."""
     (folder / "configuration.yaml").write_text("{}")
+    shutil.copytree(BLUEPRINTS, folder / "blueprints" / "automation" / "doorsight")
     hass = core.HomeAssistant(str(folder))
     loader.async_setup(hass)
     hass.config.skip_pip = True
@@ -47,8 +55,15 @@ async def start(folder, port):
     await bootstrap.async_load_base_functionality(hass)
     hass.auth = await auth.auth_manager_from_config(hass, [], [])
     config = {
-        "http": {"server_host": ["127.0.0.1"], "server_port": free_port()},
-        "automation": [yaml.safe_load(path.read_text()) for path in EXAMPLES.iterdir()],
+        "http": {"server_host": ["127.0.0.1"], "server_port": web_port},
+        "automation": [
+            *(using(path.name) for path in BLUEPRINTS.iterdir()),
+            using("resident-came.yaml", notify_action="notify.back", doors=["back"]),
+            {
+                "triggers": {"trigger": "state", "entity_id": STRANGER_SENSOR, "to": "on", "for": 2},
+                "actions": {"action": "notify.lingering", "data": {"message": ""}},
+            },
+        ],
     }
     for domain in ("homeassistant", "http"):
         assert await async_setup_component(hass, domain, config), domain
@@ -73,49 +88,124 @@ def validate(device):
     print(len(device["components"]), "components meet their schemas")
 
 
-async def check(folder, port, people, clip):
-    hass, notices, seen = await start(folder, port), [], {}
-    hass.services.async_register("notify", "notify", core.callback(lambda call: notices.append(call.data["message"])))
+def notice_for(event):
+    who = {
+        ("recognized", None): f"{event['name']} is",
+        ("stranger", None): "A stranger is",
+        ("waiting", "stranger"): "A stranger is waiting",
+    }.get((event["event_type"], event.get("verdict")))
+    return who and (f"{who} at the {event['door']} door.", event["visit"])
+
+
+class Trial:
+    def __init__(self, hass, folder, port, web_port, people, clip):
+        self.hass, self.port, self.web_port, self.people = hass, port, web_port, people
+        self.gallery, self.config = folder / "home.gallery", folder / "house.toml"
+        top = f'gallery = "{self.gallery}"\nmqtt = "mqtt://127.0.0.1:{port}"\nsource = "{clip}"\nwaiting_s = 2\n'
+        self.config.write_text(f"{top}picture_check = false\n[doors.front]\n[doors.back]\n")
+        self.notices, self.pictures, self.states = defaultdict(list), defaultdict(list), defaultdict(set)
+        self.entities = entity_registry.async_get(hass).entities
+
+    async def listen(self):
+        from homeassistant.components import mqtt
+
+        for phone in ("notify", "back", "lingering"):
+            self.hass.services.async_register("notify", phone, self._notified)
+        self.hass.bus.async_listen("state_changed", self._changed)
+        keep = core.callback(lambda sent: self.pictures[sent.topic.rpartition("/")[2]].append(sent.payload))
+        await mqtt.async_subscribe(self.hass, "doorsight/+/snapshot/+/+", keep, encoding=None)
+
+    async def _notified(self, call):
+        """Fetches the picture a moment later, as a phone does."""
+        data, picture = call.data.get("data", {}), None
+        if path := data.get("image"):
+            await asyncio.sleep(0.3)
+            token = self.hass.states.get(path.rpartition("/")[2]).attributes["access_token"]
+            async with aiohttp.request("GET", f"http://127.0.0.1:{self.web_port}{path}?token={token}") as response:
+                picture = await response.read()
+        self.notices[call.service].append((call.data["message"], data.get("tag"), picture))
 
     @core.callback
-    def remember(change):
-        if (state := change.data["new_state"]) and state.state != "unavailable":
-            seen[state.entity_id] = state.state
+    def _changed(self, change):
+        if state := change.data["new_state"]:
+            self.states[state.entity_id].add(state.attributes.get("event_type") or state.state)
 
-    hass.bus.async_listen("state_changed", remember)
-    gallery, entities = folder / "home.gallery", entity_registry.async_get(hass).entities
+    async def watch(self, *options):
+        self.gallery.unlink(missing_ok=True)
+        await output_of("doorsight", "build", self.people, "-o", self.gallery)
+        self.notices.clear()
+        printed = await output_of("doorsightd", "--config", self.config, *options)
+        return [json.loads(line) for line in printed.splitlines()]
 
-    async def build_and_watch(*options):
-        await output_of("doorsight", "build", people, "-o", gallery)
-        arguments = ("--gallery", gallery, "--source", clip, "--mqtt", f"mqtt://127.0.0.1:{port}", *options)
-        return [json.loads(line) for line in (await output_of("doorsightd", *arguments)).splitlines()]
+    async def publish(self, topic, payload):
+        await output_of("mosquitto_pub", "-p", self.port, "-t", f"doorsight/front/{topic}", "-m", payload)
 
-    await build_and_watch("--snapshot")  # a recording is half over before Home Assistant has made a new entity
-    notices.clear()
-    events = await build_and_watch("--snapshot")
-    validate(json.loads(await output_of("mosquitto_sub", "-p", port, "-C", 1, "-t", "homeassistant/device/+/config")))
-    print(*(f"{entity}: {state}" for entity, state in sorted(seen.items())), *notices, sep="\n")
+    def check_notices(self, events):
+        expected = list(filter(None, map(notice_for, events)))
+        assert sorted(notice[:2] for notice in self.notices["notify"]) == sorted(expected), self.notices
+        assert {text.split(" at ")[0] for text, _ in expected} > {"A stranger is", "A stranger is waiting"}
+        assert all(picture in self.pictures[visit] for _, visit, picture in self.notices["notify"])
+        back = [notice_for(e) for e in events if (e["event_type"], e["door"]) == ("recognized", "back")]
+        assert sorted(notice[:2] for notice in self.notices["back"]) == sorted(back)
+        frames = Counter((e["door"], e["offset_s"]) for e in events if e["event_type"] in ("recognized", "stranger"))
+        assert (together := sum(count for count in frames.values() if count > 1))
+        print(f"{len(expected)} notices, each with its own picture; {together} verdicts shared a frame with another")
+
+    def check_entities(self, named):
+        assert len(device_registry.async_get(self.hass).devices) == 3
+        assert {"recognized", "stranger", "waiting", "left"} <= self.states["event.doorsight_front_visit"]
+        assert {"on", "off"} <= self.states["binary_sensor.doorsight_front_someone"] & self.states[STRANGER_SENSOR]
+        assert {"0", "2"} <= self.states["sensor.doorsight_front_people_in_view"]
+        assert self.hass.states.get("sensor.doorsight_front_last_visitor").state == "unavailable"
+        assert self.hass.states.get("sensor.doorsight_front_camera_warning").state == "OK"
+        latest = max((event for event in named if event["name"] == named[0]["name"]), key=lambda event: event["time"])
+        last_seen = self.hass.states.get(f"sensor.doorsight_{slugify(latest['name'])}_last_seen")
+        assert last_seen.attributes["door"] == latest["door"]
+        assert abs(datetime.fromisoformat(last_seen.state) - datetime.fromisoformat(latest["time"])).seconds == 0
+        print(last_seen.entity_id, last_seen.state, last_seen.attributes["door"])
+
+    async def check_late_and_lingering(self, events):
+        self.notices.clear()
+        await self.publish("status", "online")
+        for event in {notice_for(event)[0][:20]: event for event in events if notice_for(event)}.values():
+            late = event | {"time": (datetime.now().astimezone() - timedelta(seconds=30)).isoformat()}
+            await self.publish("event", json.dumps(late))
+        assert not self.notices
+        await self.publish("present", '{"count": 1, "strangers": 1, "visitors": [{"name": null}]}')
+        assert len(self.notices["lingering"]) == 1
+        await asyncio.sleep(30)
+        assert self.hass.states.get(STRANGER_SENSOR).state == "unavailable"
+        print("late events set off nothing; a stranger who stays does; and that state expires")
+
+    async def check_removal(self, event):
+        before = {entry.unique_id for entry in self.entities.values()}
+        shutil.rmtree(self.people / event["name"])
+        events = await self.watch()
+        assert len(self.notices["notify"]) == len(list(filter(None, map(notice_for, events))))
+        gone = before - {entry.unique_id for entry in self.entities.values()}
+        assert gone == {key for key in before if event["person"] in key or ":snapshot" in key}, gone
+        await output_of("doorsightd", "--config", self.config, "--clear-broker")
+        assert not [entry for entry in self.entities.values() if entry.platform == "mqtt"]
+        assert not device_registry.async_get(self.hass).devices
+        print(f"a person and the snapshots took {len(gone)} entities with them, and --clear-broker the rest")
+
+
+async def check(folder, port, people, clip):
+    web_port = free_port()
+    trial = Trial(await start(folder, port, web_port), folder, port, web_port, people, clip)
+    await trial.listen()
+    await trial.watch("--snapshot")  # a recording is half over before Home Assistant has made a new entity
+    events = await trial.watch("--snapshot")
+    for device in ("doorsight_front", "doorsight-stranger"):
+        topic = f"homeassistant/device/{device}/config"
+        validate(json.loads(await output_of("mosquitto_sub", "-p", port, "-C", 1, "-t", topic)))
     named = [event for event in events if event["event_type"] == "recognized"]
-    strangers = [event for event in events if event["event_type"] == "stranger"]
-    assert named and strangers and len(device_registry.async_get(hass).devices) == 1
-    expected = [f"{event['name']} is at the front door." for event in named]
-    assert sorted(notices) == sorted(expected + ["A stranger is at the front door."] * len(strangers))
-
-    notices.clear()
-    for event in (named[0], strangers[0]):
-        late = event | {"time": (datetime.now().astimezone() - timedelta(seconds=30)).isoformat()}
-        await output_of("mosquitto_pub", "-p", port, "-t", "doorsight/front/status", "-m", "online")
-        await output_of("mosquitto_pub", "-p", port, "-t", "doorsight/front/event", "-m", json.dumps(late))
-    assert not notices
-    print("late events set off no automation")
-
-    before = {entry.unique_id for entry in entities.values()}
-    shutil.rmtree(people / named[0]["name"])
-    await build_and_watch()
-    gone = before - {entry.unique_id for entry in entities.values()}
-    assert gone == {f"doorsight:front:{named[0]['person']}_last_seen", "doorsight:front:snapshot"}, gone
-    print("removed:", *gone)
-    await hass.async_stop()
+    trial.check_notices(events)
+    trial.check_entities(named)
+    await trial.check_late_and_lingering(events)
+    await trial.check_removal(named[0])
+    await trial.hass.async_stop()
+    print("passed in Home Assistant", const.__version__)
 
 
 def main():

@@ -30,7 +30,7 @@ class Camera:
 
     @property
     def fault(self) -> str:
-        if fault := self.failure or getattr(self.source, "fault", ""):
+        if fault := self.failure or (self.source and self.source.fault):
             return fault
         return "" if self.online or self.ended else "the camera gives no picture; check its power and its cable"
 
@@ -43,8 +43,7 @@ class Camera:
             self.region = Region(self.settings.region, picture.shape)
             if self.source and self.source.live:
                 log.info("the camera gives pictures of %dx%d", *picture.shape[1::-1])
-        region = self.region
-        return picture.region(slice(region.top, region.bottom), slice(region.left, region.right))
+        return self.region.crop(picture)
 
     def status(self) -> CameraStatus:
         height, width = self.region.shape[:2]

@@ -5,13 +5,8 @@ from typing import Any
 import msgspec
 
 from doorsight import doorway
-from doorsight.capture import sources
 from doorsight.events import Event, Presence
 from doorsight.settings import Settings
-
-
-def is_camera(settings: Settings) -> bool:
-    return sources.is_camera(settings)
 
 
 class Doorway:
@@ -23,6 +18,7 @@ class Doorway:
         )
         self.dropped, self.swap = self._one.dropped, self._one.swap
         self.seen: list[tuple[str, tuple[int, int, int, int]]] = []
+        self.idle = None
         self.present: list[Presence] = []
 
     def process(self, picture: Any, time_s: float, camera: int, taken_at: float | None) -> list[Event]:

@@ -13,11 +13,10 @@ import msgspec
 
 from doorsight.base.files import is_same_file
 from doorsight.capture.frames import Source
-from doorsight.capture.sources import open_source
+from doorsight.capture.sources import is_camera, open_source
 from doorsight.errors import DoorsightError
 from doorsight.publish.stdout import StandardOutput
 from doorsight.service.camera import Camera
-from doorsight.service.coming import is_camera
 from doorsight.service.door import Door
 from doorsight.service.feeding import TICK_S, Feeder, replay
 from doorsight.service.live.protocol import DoorStatus

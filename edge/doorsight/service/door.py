@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from doorsight.base.picture import Picture
 from doorsight.capture.frames import Frame, Source
 from doorsight.events import Event, Presence
 from doorsight.gallery.loaded import LoadedGallery
@@ -132,8 +131,11 @@ class Door:
         self._live = frame.captured_s is not None
         time_s = frame.time_s if frame.captured_s is None else frame.captured_s - self._started_s
         self._time_s = max(self._time_s, time_s)  # cameras differ in their delays
-        picture = Picture.of(frame.image)
-        events = self._doorway.process(camera.watched_part(picture), self._time_s, camera.index, None)
+        picture = frame.picture
+        events = self._doorway.process(camera.watched_part(picture), self._time_s, camera.index, frame.taken_at)
+        for each in self.cameras:
+            if each.source and not each.video:  # a video wants every frame
+                each.source.idle = self._doorway.idle
         seen = [
             (visit, (x + camera.region.left, y + camera.region.top, width, height))
             for visit, (x, y, width, height) in self._doorway.seen
@@ -197,7 +199,7 @@ class Door:
         with speaking_of(self.label):
             self.health = self._meter.report(
                 self._warning(),
-                sum(getattr(camera.source, "damaged", 0) for camera in self.cameras),
+                sum(camera.source.damaged for camera in self.cameras if camera.source),
                 *((self.mqtt.waiting, self.mqtt.dropped) if self.mqtt else (0, 0)),
             )
         if self.mqtt:

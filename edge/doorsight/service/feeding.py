@@ -81,7 +81,7 @@ class Feeder(threading.Thread):
         for frame in recording.frames():
             if frame:
                 yield from self._until(started_s + frame.time_s)
-                yield dataclasses.replace(frame, captured_s=time.monotonic())
+                yield dataclasses.replace(frame, captured_s=time.monotonic(), taken_at=time.time())
 
     def _until(self, deadline_s: float) -> Iterator[None]:
         while (left_s := deadline_s - time.monotonic()) > 0:

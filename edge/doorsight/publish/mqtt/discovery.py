@@ -18,6 +18,8 @@ LAST_SEEN = "_last_seen"
 
 def describe_door(settings: Settings, topics: Topics, names: Mapping[str, str]) -> dict[str, Any]:
     """`names` are by id."""
+    # For what is still wanted once the door is offline: the reason, and the pictures of the notices just sent.
+    outlasting = {"availability_topic": topics.status, "availability_template": "online"}
     components: dict[str, Component] = {
         "visit": {
             "platform": "event",
@@ -55,9 +57,7 @@ def describe_door(settings: Settings, topics: Topics, names: Mapping[str, str]) 
             "entity_category": "diagnostic",
             "state_topic": topics.health,
             "value_template": "{{ (value_json.warning or 'OK')[:255] }}",
-            # It says why the door is offline, so it stays available then.
-            "availability_topic": topics.status,
-            "availability_template": "online",
+            **outlasting,
         },
         "frame_rate": _diagnostic(topics, "Frame rate", "fps", unit_of_measurement="fps"),
         "cpu": _diagnostic(topics, "CPU", "cpu_percent", unit_of_measurement="%"),
@@ -85,6 +85,7 @@ def describe_door(settings: Settings, topics: Topics, names: Mapping[str, str]) 
                 "image_topic": topics.slot_picture(slot, "+"),
                 "json_attributes_topic": topics.slot_event(slot),
                 "json_attributes_template": "{{ {'visit': value_json.visit} | tojson }}",
+                **outlasting,
             }
     door = settings.door
     identified = {key: part | {"unique_id": f"doorsight:{door}:{key}"} for key, part in components.items()}
