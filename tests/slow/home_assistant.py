@@ -148,7 +148,8 @@ class Trial:
         back = [notice_for(e) for e in events if (e["event_type"], e["door"]) == ("recognized", "back")]
         assert sorted(notice[:2] for notice in self.notices["back"]) == sorted(back)
         frames = Counter((e["door"], e["offset_s"]) for e in events if e["event_type"] in ("recognized", "stranger"))
-        assert (together := sum(count for count in frames.values() if count > 1))
+        together = sum(count for count in frames.values() if count > 1)
+        assert together
         print(f"{len(expected)} notices, each with its own picture; {together} verdicts shared a frame with another")
 
     def check_entities(self, named):
