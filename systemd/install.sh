@@ -6,12 +6,18 @@ umask 022
 CHECKOUT=$(cd "$(dirname "$0")/.." && pwd)
 VENV=/opt/doorsight/venv SETTINGS=/etc/doorsight STATE=/var/lib/doorsight
 UNIT=/etc/systemd/system/doorsight@.service
+doors=() broker='' user='' password='' source='' learn=''
 
 usage() {
     cat <<EOF
-usage: sudo $0 [DOOR...]     install or upgrade, and add these doors (the first time, by default: front)
-       sudo $0 --uninstall   remove Doorsight, and keep its settings, gallery and recorded visits
-       sudo $0 --purge       remove those too
+usage: sudo $0 [OPTION...] [DOOR...]   install or upgrade, and add these doors (the first time: front)
+       sudo $0 --uninstall             remove Doorsight, and keep its settings, gallery and recorded visits
+       sudo $0 --purge                 remove those too
+
+The options change the settings of the doors that are named, or else of every door:
+  --mqtt mqtt://[USER@]HOST[:PORT]   the broker; with a USER, it asks for the password
+  --source SOURCE                    the camera: picamera, a webcam's number or a URL
+  --learn                            keep face crops of visits, and offer the live view to this Pi's administrator
 EOF
 }
 
@@ -21,6 +27,43 @@ fail() {
 }
 
 systemd_runs() { [[ -d /run/systemd/system ]]; }
+
+read_options() {
+    local value
+    while (($#)); do
+        case $1 in
+        -h | --help) usage && exit ;;
+        --learn) learn=yes ;;
+        --mqtt=* | --source=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
+        --mqtt | --source)
+            value=${2:-}
+            [[ $value && $value != -* ]] || fail "$1 needs a value; see --help"
+            if [[ $1 == --mqtt ]]; then read_broker "$value"; else source=$value; fi
+            shift
+            ;;
+        --uninstall | --purge) fail "$1 removes every door; for one, run: systemctl disable --now doorsight@DOOR" ;;
+        -*) fail "${1%%=*} is not an option; see --help" ;;
+        *)
+            # It is not repeated, since it may be a URL with a password.
+            [[ $1 =~ ^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$ ]] || fail "a door's name takes only letters, digits, _ and -"
+            doors+=("$1")
+            ;;
+        esac
+        shift
+    done
+}
+
+read_broker() {
+    [[ $1 =~ ^(mqtts?://)(([^:]+)@)?(([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?)/?$ ]] ||
+        fail "write --mqtt as mqtt://USER@HOST or mqtts://USER@HOST:PORT, without the password, which is asked for"
+    broker=${BASH_REMATCH[1]}${BASH_REMATCH[4]} user=${BASH_REMATCH[3]}
+}
+
+ask_password() {
+    IFS= read -rs -p "The password of $user at the broker: " password || true
+    [[ ! -t 0 ]] || echo
+    [[ $password ]] || fail "no password was given; type it, or send it to standard input"
+}
 
 check_system() {
     command -v apt-get >/dev/null || fail "this installer needs Raspberry Pi OS or Debian; elsewhere, run: pip install ."
@@ -38,7 +81,7 @@ install_packages() {
     fi
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
     /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-        fail "Doorsight needs Python 3.11; upgrade the system to Bookworm or Trixie"
+        fail "Doorsight needs Python 3.11 or later; upgrade the system to Bookworm or Trixie"
 }
 
 install_program() {
@@ -53,6 +96,7 @@ install_program() {
     cp -r "$CHECKOUT"/{pyproject.toml,README.md,LICENSE,edge,tools,models} "$scratch"
     # apt's picamera2 is compiled against the system's numpy, and fails to import with another.
     TMPDIR=/var/tmp "$VENV/bin/pip" install --quiet --no-cache-dir --prefer-binary "$scratch" "numpy==$numpy"
+    "$VENV/bin/python" -I -c 'import av, cv2' || fail "the libraries do not load; delete $VENV, and run this again"
     ln -sf "$VENV/bin/doorsight" "$VENV/bin/doorsightd" /usr/local/bin/
 }
 
@@ -82,22 +126,42 @@ add_door() {
     echo "The door $1 has its settings in $SETTINGS/$1.toml. Check it with: sudo doorsight doctor $1"
 }
 
-install_all() {
-    local door doors=("$@") settings
-    if ((${#doors[@]} == 0)) && [[ ! -e $UNIT ]]; then
-        for settings in "$SETTINGS"/*.toml; do
-            [[ ! -e $settings ]] || doors+=("$(basename "$settings" .toml)")
-        done
-        ((${#doors[@]})) || doors=(front)
+configure_door() {
+    local keys=() credential=$SETTINGS/credentials/mqtt_password_$1
+    [[ ! $source ]] || keys+=("source=$source")
+    [[ ! $broker ]] || keys+=("mqtt=$broker")
+    [[ ! $user ]] || keys+=("mqtt_username=$user" "mqtt_password=" "mqtt_password_file=$credential")
+    if [[ $learn ]]; then
+        keys+=(live_view)
+        grep -Eq '^\s*visits_dir\s*=\s*.[^"'\'']' "$SETTINGS/$1.toml" || keys+=("visits_dir=$STATE/visits/$1")
     fi
-    for door in "${doors[@]}"; do
-        [[ $door =~ ^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$ ]] || fail "$door cannot name a door; use letters, digits, _ and -"
+    ((${#keys[@]})) || return 0
+    printf '%s\0' "${keys[@]}" | "$VENV/bin/python" -I "$CHECKOUT/systemd/set_keys.py" "$SETTINGS/$1.toml"
+    [[ ! $user ]] || (umask 077 && printf '%s\n' "$password" >"$credential")
+}
+
+configured_doors() {
+    local settings
+    for settings in "$SETTINGS"/*.toml; do
+        [[ ! -e $settings ]] || basename "$settings" .toml
     done
+}
+
+install_all() {
+    local door changed=("${doors[@]}")
+    if ((${#doors[@]} == 0)); then
+        mapfile -t changed < <(configured_doors)
+        ((${#changed[@]})) || changed=(front) doors=(front)
+        [[ -e $UNIT ]] || doors=("${changed[@]}")
+    fi
+    [[ ! $source || ${#changed[@]} == 1 ]] || fail "--source is for one door; name one of: ${changed[*]}"
+    [[ ! $user ]] || ask_password
     check_system
     install_packages
     install_program
     install_service
     for door in "${doors[@]}"; do add_door "$door"; done
+    for door in "${changed[@]}"; do configure_door "$door"; done
     if systemd_runs; then
         systemctl daemon-reload
         # A door with no gallery yet fails, and tries again until one is pushed.
@@ -108,18 +172,20 @@ install_all() {
 }
 
 uninstall() {
+    local door
     if systemd_runs; then systemctl stop 'doorsight@*.service'; fi
+    for door in $(configured_doors); do
+        [[ ! -x $VENV/bin/doorsightd ]] ||
+            "$VENV/bin/doorsightd" --config "$SETTINGS/$door.toml" --instance "$door" --clear-broker ||
+            echo "note: the broker may still hold $door and its people's names; delete its device in Home Assistant"
+    done
     rm -f "$UNIT" /etc/systemd/system/*.wants/doorsight@*.service /etc/sudoers.d/doorsight-[0-9]*
     rm -rf /usr/local/bin/doorsight /usr/local/bin/doorsightd /opt/doorsight
     if systemd_runs; then systemctl daemon-reload; fi
 }
 
-case ${1:-} in
--h | --help) usage && exit ;;
---uninstall | --purge) (($# == 1)) || fail "$1 removes every door; for one, run: systemctl disable --now doorsight@DOOR" ;;
--*) fail "$1 is not an option; see --help" ;;
-esac
-((EUID == 0)) || fail "this needs root; run: sudo $0 $*"
+[[ $* == --uninstall || $* == --purge ]] || read_options "$@"
+((EUID == 0)) || fail "this needs root; run it again with sudo"
 
 case ${1:-} in
 --uninstall)
@@ -132,5 +198,5 @@ case ${1:-} in
     if id doorsight &>/dev/null; then userdel doorsight; fi
     echo "Doorsight is removed, with its settings, gallery and recorded visits."
     ;;
-*) install_all "$@" ;;
+*) install_all ;;
 esac

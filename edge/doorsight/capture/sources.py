@@ -19,7 +19,7 @@ WIDEST_ASPECT = 4
 
 
 def open_source(settings: Settings) -> Source:
-    aspect = _aspect(settings.aspect)
+    aspect = aspect_of(settings)
     source = _open(settings)
     source.rotation, source.aspect = settings.rotation, aspect
     return source
@@ -30,8 +30,8 @@ def is_camera(settings: Settings) -> bool:
     return bool(_device_opener(settings) or URL.fullmatch(settings.source.strip()))
 
 
-def _aspect(text: str) -> float | None:
-    if not text:
+def aspect_of(settings: Settings) -> float | None:
+    if not (text := settings.aspect):
         return None
     width, height = map(int, text.split(":"))
     if max(width / height, height / width) > WIDEST_ASPECT:
