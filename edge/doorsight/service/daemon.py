@@ -1,5 +1,6 @@
 """Sets up every door around one gallery, and looks after the process while they watch."""
 
+import ctypes
 import signal
 import sys
 import threading
@@ -27,6 +28,7 @@ from doorsight.service.reloading import GalleryFile
 from doorsight.settings import DoorSettings, Settings
 
 CONNECT_WAIT_S, CLOSE_WAIT_S = 3, 2
+M_ARENA_MAX = -8
 STUCK_S = 10
 """While a door has been at one frame for longer, systemd's watchdog is not fed."""
 
@@ -36,6 +38,8 @@ def run(doors: Sequence[DoorSettings]) -> None:
         raise DoorsightError("no gallery is set; make one with `doorsight build`, and name it with --gallery")
     if sys.stdout is None:
         raise DoorsightError("standard output is closed; send it to a file or to /dev/null")
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_ARENA_MAX, 1)  # glibc would keep freed memory for each thread, 4 MB a door
     with ExitStack() as stack:
         daemon = Daemon(doors, stack)
         for number in (signal.SIGTERM, signal.SIGINT):
