@@ -1,10 +1,13 @@
 """Cutting faces out of frames. Training and the daemon both come through here."""
 
+import math
+
 import cv2
 import numpy as np
 
 from doorsight.base.arrays import Array, Image
-from doorsight.vision.faces import Box
+from doorsight.base.picture import Picture
+from doorsight.vision.faces import Box, Pixels
 
 PORTRAIT_SIDE = 112
 PORTRAIT_LANDMARKS = np.array(
@@ -21,21 +24,41 @@ def grey(image: Image) -> Image:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
-def portrait(frame: Image, landmarks: Array) -> Image:
+def portrait(frame: Pixels, landmarks: Array) -> Image:
     """The upright colour crop that SFace reads."""
     return warp(frame, similarity(landmarks, PORTRAIT_LANDMARKS), (PORTRAIT_SIDE, PORTRAIT_SIDE), cv2.INTER_CUBIC)
 
 
-def thumbnail(frame: Image, landmarks: Array) -> Image:
+def thumbnail(frame: Pixels, landmarks: Array) -> Image:
     """The upright grey crop that Gabor and DoG read."""
     return grey(warp(frame, similarity(landmarks, THUMBNAIL_LANDMARKS), (THUMBNAIL_SIDE, THUMBNAIL_SIDE)))
 
 
-def window(frame: Image, box: Box, size: tuple[int, int]) -> Image:
-    """What `box` covers, resampled to `size` (width, height)."""
-    across, down = size[0] / box.width, size[1] / box.height
-    shift_x, shift_y = (0.5 - box.x) * across - 0.5, (0.5 - box.y) * down - 0.5
-    return warp(frame, np.array([[across, 0, shift_x], [0, down, shift_y]]), size)
+def window(frame: Pixels, box: Box, size: tuple[int, int], roll: float = 0) -> Image:
+    """What `box` covers, once it is turned clockwise by `roll` radians, resampled to `size` (width, height)."""
+    return warp(frame, _onto(box, size, roll), size)
+
+
+def grey_window(frame: Pixels, box: Box, size: tuple[int, int], roll: float = 0) -> Image:
+    """Like `window`, with no colour converted or resampled."""
+    return warp(*_needed(Picture.of(frame), _onto(box, size, roll), size, colour=False), size)
+
+
+def part(frame: Pixels, box: Box) -> Picture:
+    """What `box` covers, to the nearest pixel. It must lie inside the frame."""
+    x, y, width, height = box.rounded()
+    return Picture.of(frame).region(slice(y, y + height), slice(x, x + width))
+
+
+def _onto(box: Box, size: tuple[int, int], roll: float) -> Array:
+    across, down, cos, sin = size[0] / box.width, size[1] / box.height, math.cos(roll), math.sin(roll)
+    x, y = (middle - 0.5 for middle in box.centre)
+    return np.array(
+        [
+            [across * cos, across * sin, (size[0] - 1) / 2 - across * (cos * x + sin * y)],
+            [-down * sin, down * cos, (size[1] - 1) / 2 - down * (cos * y - sin * x)],
+        ]
+    )
 
 
 def similarity(source: Array, target: Array) -> Array:
@@ -48,8 +71,10 @@ def similarity(source: Array, target: Array) -> Array:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
-def warp(frame: Image, transform: Array, size: tuple[int, int], interpolation: int = cv2.INTER_LINEAR) -> Image:
+def warp(frame: Pixels, transform: Array, size: tuple[int, int], interpolation: int = cv2.INTER_LINEAR) -> Image:
     """Like `warpAffine`, but a strong reduction averages the pixels that it would otherwise skip."""
+    if isinstance(frame, Picture):
+        frame, transform = _needed(frame, transform, size, colour=True)
     reduction = 1 / float(np.hypot(transform[0, 0], transform[0, 1]))
     oversample = min(8, int(reduction + 0.7))
     if oversample < 2:
@@ -58,6 +83,26 @@ def warp(frame: Image, transform: Array, size: tuple[int, int], interpolation: i
     finer[:, 2] += (oversample - 1) / 2
     large = cv2.warpAffine(frame, finer, (size[0] * oversample, size[1] * oversample), borderMode=cv2.BORDER_REPLICATE)
     return cv2.resize(large, size, interpolation=cv2.INTER_AREA)
+
+
+def _needed(picture: Picture, transform: Array, size: tuple[int, int], colour: bool) -> tuple[Image, Array]:
+    """The pixels that a warp reads, at no more than twice the detail that it keeps, and the transform from them."""
+    (a, b, x), (c, d, y) = cv2.invertAffineTransform(transform).tolist()
+    limits = []
+    for start, across, down, length in ((y, c, d, picture.shape[0]), (x, a, b, picture.shape[1])):
+        corners = [start + across * u + down * v for u in (-1, size[0]) for v in (-1, size[1])]
+        first = min(max(math.floor(min(corners)) - 1, 0), length - 1)
+        limits.append(slice(first, max(math.ceil(max(corners)) + 2, first + 1)))
+    needed, step = picture.region(*limits), math.hypot(a, c) / 2
+    rows, columns = needed.shape[:2]
+    if step < 1.15:
+        image = needed.bgr() if colour else needed.grey()
+    else:
+        reduced = math.ceil(columns / step), math.ceil(rows / step)
+        image = (needed.resized if colour else needed.grey)(reduced, cv2.INTER_LINEAR)
+    across, down = columns / image.shape[1], rows / image.shape[0]
+    back = [[across, 0, limits[1].start + (across - 1) / 2], [0, down, limits[0].start + (down - 1) / 2], [0, 0, 1]]
+    return image, transform @ back
 
 
 def planes(image: Image) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from doorsight.base.arrays import Array, Image
 from doorsight.vision import crops
-from doorsight.vision.faces import Box, Face
+from doorsight.vision.faces import Box, Face, Pixels
 
 PATCH_SIZES = 2.1
 LARGEST_USEFUL_SIZE = 120
@@ -29,7 +29,7 @@ class Sighting:
     """The share of the face that the frame's edge does not cut off."""
 
     @classmethod
-    def cut(cls, frame: Image, face: Face, time_s: float = 0) -> "Sighting":
+    def cut(cls, frame: Pixels, face: Face, time_s: float = 0) -> "Sighting":
         side = PATCH_SIZES * face.box.size
         x, y, width, height = Box.around(*face.box.centre, side, side).intersection(Box.of(frame)).rounded()
         step = max(1, int(face.box.size / LARGEST_USEFUL_SIZE))

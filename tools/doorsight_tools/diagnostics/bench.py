@@ -30,7 +30,7 @@ from doorsight.vision.features import dog, gabor
 from doorsight.vision.network import Network
 from doorsight.vision.sighting import Sighting
 from doorsight.vision.tracking.motion import MotionGate
-from doorsight.vision.tracking.scanner import search_scale
+from doorsight.vision.tracking.search import search_scale
 from doorsight.visits.matcher import Matcher
 
 SPELL_S = 0.3
@@ -97,7 +97,7 @@ def _stages(gallery: Gallery | None) -> Stages:
         lambda: rbf(gallery.frame_whitening(engine.frame_features(thumbnail))[None]),
     )
     yield "detector: follow a face", lambda: engine.detector.follow(frame, face.box)
-    yield "detector: search a whole frame", lambda: engine.detector.search(frame, whole, search_scale(frame, whole))
+    yield "detector: search a whole frame", lambda: engine.detector.search(frame, whole, search_scale(whole))
     yield "restore a portrait from 5 frames", lambda: engine.portrait(sightings)
     yield f"{gallery.engine.view_features} features of a view", lambda: engine.view_features(portrait)
     yield f"KL match of a set of {SET_SIZE} views", lambda: matcher.match(ViewSet(views))

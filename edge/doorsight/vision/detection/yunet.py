@@ -7,14 +7,19 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Array, Image
-from doorsight.vision.crops import planes, window
-from doorsight.vision.faces import Box, Face, without_duplicates
+from doorsight.vision.crops import part, planes, window
+from doorsight.vision.faces import Box, Face, Pixels, noticeable, without_duplicates
 from doorsight.vision.network import Network
 
 STRIDES = (8, 16, 32)
-LOWEST_SCORE = 0.45
-DARK, DARK_ENLARGEMENT, SMALL_REGION_PIXELS = 55, 1.5, 200 * 200
+FAINT_SCORE, LOWEST_SCORE, CLEAR_SCORE = 0.25, 0.45, 0.75
+GLANCE, DARK_LOOK, CLOSE_LOOK, FINE_LOOK, ROLL_LOOK = (64, 28), (96, 44), (96, 56), (128, 64), (64, 32)
+"""The side of the input, and the size of the face in it. A covered face is faint at a glance, and clear from close."""
+ROLL_STEP, SCORE_SPREAD = math.radians(35), 0.1
+DARK = 55
 """YuNet falters on a dark face, unless it is brightened, smoothed and enlarged."""
+ENLARGEMENT, SMALL_REGION_PIXELS = 1.5, 200 * 200
+"""A small face that is dark or covered is missed at its own size, so a region is enlarged where that costs little."""
 LARGEST_FACE = 260
 """YuNet loses faces beyond about 300 pixels, so a region that could hold one is also searched at a quarter of it."""
 
@@ -26,37 +31,54 @@ class YuNet:
     def __init__(self, model: bytes) -> None:
         self._network = Network(model)
 
-    def search(self, frame: Image, region: Box, scale: float) -> list[Face]:
-        x, y, width, height = region.rounded()
-        part = frame[y : y + height, x : x + width]
+    def search(self, frame: Pixels, region: Box, scale: float, roll: float = 0) -> list[Face]:
+        region = Box(*region.covered_at(roll).rounded())
         faces, factors = [], [scale]
-        if min(width, height) * scale > LARGEST_FACE:
+        if min(region.width, region.height) * scale > LARGEST_FACE:
             factors.append(scale / 4)
-        elif region.area * scale**2 < SMALL_REGION_PIXELS and _level(part) < DARK:
-            factors = [DARK_ENLARGEMENT * scale]
+        elif region.area * scale**2 < SMALL_REGION_PIXELS:
+            factors = [ENLARGEMENT * scale]
         for factor in factors:
-            size = max(1, round(width * factor)), max(1, round(height * factor))
-            small = cv2.resize(part, size, interpolation=cv2.INTER_AREA if factor <= 0.5 else cv2.INTER_LINEAR)
+            size = max(1, round(region.width * factor)), max(1, round(region.height * factor))
+            if roll:
+                small = window(frame, region, size, roll)
+            else:
+                small = part(frame, region).resized(size, cv2.INTER_AREA if factor <= 0.5 else cv2.INTER_LINEAR)
             padded = cv2.copyMakeBorder(
                 _brightened(small, max(factor, 1)), 0, -size[1] % 32, 0, -size[0] % 32, cv2.BORDER_CONSTANT
             )
-            faces += self.detect(padded, (x, y), factor)
-        return without_duplicates(sorted(faces, key=lambda face: -face.score))
+            faces += [face.turned(roll, region.centre) for face in self.detect(padded, region[:2], factor)]
+        return without_duplicates(faces)
 
-    def follow(self, frame: Image, expected: Box) -> list[Face]:
-        if _level(window(frame, expected.scaled(1.6), (8, 8))) < DARK:
-            return self._look_around(frame, expected, side=96, face_size=44)
-        return self._look_around(frame, expected, side=64, face_size=28)
+    def follow(self, frame: Pixels, expected: Box, roll: float = 0) -> list[Face]:
+        glance, region = _around(frame, expected, roll, *GLANCE)
+        if _level(glance[20:-20, 20:-20]) < DARK:
+            faces = self._look(frame, expected, roll, *DARK_LOOK)
+        else:
+            faces = self._faces(glance, region, roll)
+            if not any(face.score > CLEAR_SCORE and face.box.coincides(expected) for face in faces):
+                faces = without_duplicates(faces + self._look(frame, expected, roll, *CLOSE_LOOK))
+        return [face for face in faces if face.score > LOWEST_SCORE]
 
-    def refine(self, frame: Image, face: Face) -> Face:
-        found = self._look_around(frame, face.box, side=128, face_size=64)
-        return next((near for near in found if near.box.overlap(face.box) > 0.4), face)
+    def refine(self, frame: Pixels, face: Face) -> Face:
+        found = self._look(frame, face.box, noticeable(face.roll), *FINE_LOOK)
+        return next((near for near in found if near.score > LOWEST_SCORE and near.box.overlap(face.box) > 0.4), face)
+
+    def measure_roll(self, frame: Pixels, face: Face, roll: float) -> float:
+        """YuNet's landmarks stay all but upright on a face that leans. Its score does fall, so both ways are tried."""
+        side, face_size = ROLL_LOOK
+        wide = _around(frame, face.box, roll, 3 * side // 2, face_size)[0]
+        wide, middle = _brightened(wide, face_size / face.box.size), Box(side / 4, side / 4, side, side)
+        turns = ROLL_STEP * np.arange(-1, 2)
+        outputs = [self._network(planes(window(wide, middle, (side, side), turn)))[0] for turn in turns]
+        scores = np.sqrt([(cells[:, 0] * cells[:, 1]).max() for cells in outputs])
+        return roll + float(np.average(turns, weights=np.exp(scores / SCORE_SPREAD)))
 
     def detect(self, image: Image, origin: tuple[float, float] = (0, 0), scale: float = 1) -> list[Face]:
         """Faces in an image whose sides are multiples of 32, best first, placed in the frame it was cut from."""
         cells = self._network(planes(image))[0]
         products = cells[:, 0] * cells[:, 1]
-        hits = np.flatnonzero(products > LOWEST_SCORE**2)
+        hits = np.flatnonzero(products > FAINT_SCORE**2)
         if not len(hits):
             return []
         found, anchors, scores = cells[hits], _anchors(*image.shape[:2])[hits], np.sqrt(products[hits])
@@ -65,24 +87,31 @@ class YuNet:
         boxes = np.hstack([(corner + found[:, 2:4]) * stride - sizes / 2 + origin, sizes]).tolist()
         return [
             Face(Box(*boxes[i]), (found[i, 6:].reshape(5, 2) + corner[i]) * stride[i] + origin, float(scores[i]))
-            for i in cv2.dnn.NMSBoxes(boxes, scores.tolist(), LOWEST_SCORE, 0.3)
+            for i in cv2.dnn.NMSBoxes(boxes, scores.tolist(), FAINT_SCORE, 0.3)
         ]
 
-    def _look_around(self, frame: Image, box: Box, side: int, face_size: int) -> list[Face]:
-        """A fixed input size makes the cost the same for a face of any size, and enlarges the small ones."""
-        scale = face_size / box.size
-        region = Box.around(*box.centre, side / scale, side / scale)
-        return self.detect(_brightened(window(frame, region, (side, side)), scale), (region.x, region.y), scale)
+    def _look(self, frame: Pixels, box: Box, roll: float, side: int, face_size: int) -> list[Face]:
+        image, region = _around(frame, box, roll, side, face_size)
+        return self._faces(_brightened(image, face_size / box.size), region, roll)
+
+    def _faces(self, image: Image, region: Box, roll: float) -> list[Face]:
+        return [face.turned(roll, region.centre) for face in self.detect(image, region[:2], len(image) / region.width)]
+
+
+def _around(frame: Pixels, box: Box, roll: float, side: int, face_size: int) -> tuple[Image, Box]:
+    """A fixed input size makes the cost the same for a face of any size, and enlarges the small ones."""
+    span = box.size * side / face_size
+    region = Box.around(*box.centre, span, span)
+    return window(frame, region, (side, side), roll), region
 
 
 def _level(image: Image) -> float:
-    """The mean grey level of the middle."""
-    top, left = image.shape[0] // 4, image.shape[1] // 4
-    return sum(cv2.mean(image[top : image.shape[0] - top, left : image.shape[1] - left])) / 3
+    return sum(cv2.mean(image)) / 3
 
 
 def _brightened(image: Image, enlargement: float) -> Image:
-    level = _level(image)
+    top, left = image.shape[0] // 4, image.shape[1] // 4
+    level = _level(image[top : image.shape[0] - top, left : image.shape[1] - left])
     if level >= DARK:
         return image
     return cv2.convertScaleAbs(cv2.GaussianBlur(image, (0, 0), 0.8 * min(enlargement, 3)), alpha=100 / (level + 10))

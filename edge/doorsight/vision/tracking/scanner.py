@@ -1,26 +1,29 @@
-"""Joins the motion gate, the detector and the tracker: frames in, tracked sightings out."""
+"""Joins the search, the detector and the tracker: frames in, tracked sightings out."""
 
 import math
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-import cv2
-
-from doorsight.base.arrays import Image
-from doorsight.vision import crops
-from doorsight.vision.faces import Box, Detector, Face, without_duplicates
+from doorsight.base.picture import Picture
+from doorsight.vision.detection.roll import Tilt, straightened
+from doorsight.vision.faces import Box, Detector, Face, Pixels, noticeable, without_duplicates
 from doorsight.vision.sighting import Sighting
-from doorsight.vision.tracking.motion import MotionGate
-from doorsight.vision.tracking.static_faces import Anchor, Change, StaticFaces
+from doorsight.vision.tracking import heads
+from doorsight.vision.tracking.anchor import Anchor, Change
+from doorsight.vision.tracking.scenery import Scenery
+from doorsight.vision.tracking.search import Search
 from doorsight.vision.tracking.tracker import Track, associate
 
-SEARCH_SIDE, MOST_SEARCH_PIXELS = 640, 448 * 336
-SCENERY_AFTER_S, EARLY_SCENERY_S = 2.0, 0.35
+SEARCH_SIDE = 640
 MOST_TRACKS = 24
-MISSING_PAUSE_S, SETTLED_PAUSE_S = 0.25, 0.25
-WATCHED_SIZES = 1.9
-HEAD_SIDE, HEAD_REACH, HEAD_LIKENESS = 32, 12, 0.6
+PAUSE_S = 0.25
+"""Between looks at a track that is settled or missing."""
+COMPARE_S = 1.5
+APPROACHED_STILL_S, NEW_STILL_S, STIRRED_STILL_S, ARRIVED_STILL_S = 0.35, 2.0, 30.0, 300.0
+"""How long a face may keep as still as a picture before it is scenery. See `_patience`."""
+ROLL_SIGHTINGS, ROLL_CYCLE = (3, 9), 27
+"""After the first, a track's roll is measured at these sightings of every so many."""
 
 
 @dataclass(frozen=True)
@@ -33,122 +36,112 @@ class Scan:
 class Scanner:
     def __init__(self, detector: Detector, dropped: Counter[str]) -> None:
         self._detector, self._dropped = detector, dropped
-        self._gate, self._static = MotionGate(), StaticFaces()
         self.tracks: list[Track] = []
+        self._tilt, self._scenery = Tilt(), Scenery()
+        self._search = Search(detector, self._tilt)
+        self._turned_away = 0
+
+    @property
+    def tilt(self) -> float:
+        """How far this camera's faces lean, clockwise, in radians."""
+        return self._tilt.roll
 
     def has_moved(self, track: Track) -> bool:
         return track.moved
 
-    def scan(self, frame: Image, time_s: float, settled: Collection[Track] = ()) -> Scan:
+    def scan(self, frame: Pixels, time_s: float, settled: Collection[Track] = ()) -> Scan:
         """`settled` tracks need no more pictures, only to be kept apart from the others."""
+        picture = Picture.of(frame)
         ended = self._end([track for track in self.tracks if track.is_lost(time_s)])
-        missing = {track for track in self.tracks if track.missing}
-        detections = self._detect(frame, time_s, settled)
-        checked = [(face, self._static.check(frame, face.box, time_s)) for face in detections]
-        faces = [(face, fixture) for face, fixture in checked if fixture is not Change.STILL]
-        continued = associate(self.tracks, [face.box for face, _ in faces], time_s)
-
-        seen = {}
-        for index, (face, fixture) in enumerate(faces):
-            if track := continued.get(index):
-                track.move_to(face.box, time_s)
-                track.regained = track in missing
-                self._watch_for_movement(track, frame)
-            elif face.score >= self._detector.sure_score and fixture is not Change.UNLIKE:
-                track = self._start(face, frame, time_s, moved=fixture is Change.MOVED)
-            if track:
-                seen[track] = Sighting.cut(frame, face, time_s)
+        due = [track for track in self.tracks if self._is_due(track, time_s, track in settled)]
+        faces = self._detect(picture, time_s, due)
+        continued = associate(self.tracks, [face.box for face in faces], time_s)
+        found = {track: self._continue(track, faces[index], picture, time_s) for index, track in continued.items()}
+        found |= self._start([face for index, face in enumerate(faces) if index not in continued], picture, time_s)
+        for track in due:
+            track.followed_s = time_s
         for track in self.tracks:
-            if track not in seen and any(track.is_behind(other, time_s) for other in seen):
-                track.hidden_s = time_s
-            elif self._detector.blind_s and track.moved:
-                self._hold_by_pixels(track, frame, time_s)
+            if track.moved and time_s - track.detected_s < self._detector.blind_s:
+                heads.hold(track, picture, time_s)
 
-        fixtures = [track for track in seen if not track.moved and self._is_static(track, time_s)]
-        for track in fixtures:
-            self._static.add(track.anchor)
-            del seen[track]
-        return Scan(seen, ended | self._end(fixtures))
+        still = [track for track in found if time_s - track.anchor.time_s > self._patience(track)]
+        for track in still:
+            self._scenery.add(track.anchor)
+        seen = {track: Sighting.cut(picture, face, time_s) for track, face in found.items() if track not in still}
+        return Scan(seen, ended | self._end(still))
 
-    def glimpse(self, frame: Image, track: Track, time_s: float) -> Sighting | None:
+    def glimpse(self, frame: Pixels, track: Track, time_s: float) -> Sighting | None:
         """A sighting of a track that this frame's scan passed over. It changes nothing."""
         if track not in self.tracks or track.missing:
             return None
-        faces = self._detector.follow(frame, expected := track.expected(time_s))
+        faces = self._detector.follow(frame, expected := track.expected(time_s), noticeable(track.roll))
         return next((Sighting.cut(frame, face, time_s) for face in faces if face.box.overlap(expected) > 0.3), None)
 
-    def _detect(self, frame: Image, time_s: float, settled: Collection[Track]) -> list[Face]:
-        due = [track for track in self.tracks if self._is_due(track, time_s, track in settled)]
-        for track in due:
-            track.followed_s = time_s
-        followed = [face for track in due for face in self._detector.follow(frame, track.expected(time_s))]
-        resting = [track.expected(time_s) for track in self.tracks if not (track in due or track.missing)]
-        watched = [box.scaled(WATCHED_SIZES) for box in [*resting, *(face.box for face in followed)]]
-        regions = self._gate.regions(frame, time_s, watched)
-        found = [
-            face for region in regions for face in self._detector.search(frame, region, search_scale(frame, region))
-        ]
-        faces = without_duplicates(sorted(followed + found, key=lambda face: -face.score))
-        return [face for face in faces if face.box.share_inside(Box.of(frame)) > 0.4]
-
-    def _is_static(self, track: Track, time_s: float) -> bool:
-        """A still face that somebody is about to cover is judged early, while its picture is whole."""
-        still_s = time_s - track.first_s
-        if still_s > SCENERY_AFTER_S:
-            return True
-        approached = any(other.moved and track.is_near(other) for other in self.tracks)
-        return approached and still_s > EARLY_SCENERY_S and track.anchor.unlike_since_s is None
-
     def _is_due(self, track: Track, time_s: float, settled: bool) -> bool:
-        waited_s = time_s - track.followed_s
-        if track.missing:
-            return waited_s >= MISSING_PAUSE_S or time_s - track.detected_s < MISSING_PAUSE_S
-        if not settled or waited_s >= SETTLED_PAUSE_S:
+        if time_s - track.followed_s >= PAUSE_S:
             return True
-        fast = math.hypot(*track.velocity) * SETTLED_PAUSE_S > 0.35 * track.box.size
-        return fast or any(track.is_near(other) for other in self.tracks)
+        if track.missing:
+            return time_s - track.detected_s < PAUSE_S
+        fast = math.hypot(*track.velocity) * PAUSE_S > 0.35 * track.box.size
+        return not settled or fast or any(track.is_near(other) for other in self.tracks)
 
-    def _start(self, face: Face, frame: Image, time_s: float, moved: bool) -> Track | None:
-        if len(self.tracks) >= MOST_TRACKS:
-            self._dropped["crowd"] += 1
-            return None
-        track = Track(face.box, time_s, time_s, time_s, Anchor(frame, face.box), moved=moved)
-        self.tracks.append(track)
-        return track
+    def _detect(self, frame: Picture, time_s: float, due: list[Track]) -> list[Face]:
+        follow = self._detector.follow
+        followed = [face for track in due for face in follow(frame, track.expected(time_s), noticeable(track.roll))]
+        resting = [track.expected(time_s) for track in self.tracks if not (track in due or track.missing)]
+        found = self._search.faces(frame, time_s, resting + [face.box for face in followed])
+        faces = without_duplicates(followed + found)
+        in_view = [face for face in faces if face.box.share_inside(Box.of(frame)) > 0.4]
+        return [face for face in in_view if not self._scenery.explains(frame, face.box, time_s)]
 
-    def _watch_for_movement(self, track: Track, frame: Image) -> None:
+    def _continue(self, track: Track, face: Face, frame: Picture, time_s: float) -> Face:
+        track.regained = track.missing
+        track.move_to(face.box, time_s)
+        if track.sightings % ROLL_CYCLE in ROLL_SIGHTINGS:
+            face, track.roll = self._straightened(frame, face, track.roll)
         if not track.moved:
-            anchor = track.anchor
-            change = anchor.compare(frame, track.seen_s)
-            elsewhere = anchor.box.overlap(track.box) < 0.6 and not anchor.holds(track.box)
-            if change is Change.MOVED or (change is Change.UNLIKE and elsewhere):
-                track.moved = True
+            change = track.anchor.compare(frame, face.box, time_s)
+            track.moved = change is Change.MOVED
+            if change is Change.CARRIED:
+                track.anchor = Anchor(frame, face.box, time_s)
+        elif time_s - track.compared_s >= COMPARE_S:
+            track.compared_s = time_s
+            if not track.anchor.is_still(frame):
+                track.anchor = Anchor(frame, face.box, time_s)
+        return face
 
-    def _hold_by_pixels(self, track: Track, frame: Image, time_s: float) -> None:
-        """Stay with a head that has turned further than the detector can see."""
-        if track.detected_s < time_s:
-            if track.head is None or time_s - track.detected_s > self._detector.blind_s:
-                return
-            likeness = cv2.matchTemplate(_head(frame, track.box, HEAD_REACH), track.head, cv2.TM_CCOEFF_NORMED)
-            _, best, _, at = cv2.minMaxLoc(likeness)
-            if best < HEAD_LIKENESS:
-                return
-            dx, dy = ((offset - HEAD_REACH) * 1.4 * track.box.size / HEAD_SIDE for offset in at)
-            track.move_to(track.box.moved(dx, dy), time_s, detected=False)
-        track.head = _head(frame, track.box, 0)
+    def _start(self, faces: list[Face], frame: Picture, time_s: float) -> dict[Track, Face]:
+        started, turned_away = {}, 0
+        for face in faces:
+            if (alive := self._scenery.has_come_alive(frame, face.box, time_s)) is False:
+                continue
+            if len(self.tracks) >= MOST_TRACKS:
+                turned_away += face.score >= self._detector.sure_score
+                continue
+            face, roll = self._straightened(frame, face, self._tilt.roll)
+            if face.score >= self._detector.sure_score:
+                self.tracks.append(Track(face.box, time_s, Anchor(frame, face.box, time_s), roll, moved=bool(alive)))
+                started[self.tracks[-1]] = face
+        # Each search finds those for whom there is no room again, so only a rise in their number counts.
+        if turned_away > self._turned_away:
+            self._dropped["crowd"] += turned_away - self._turned_away
+        self._turned_away = max(turned_away, self._turned_away) if len(self.tracks) > MOST_TRACKS // 2 else 0
+        return started
+
+    def _straightened(self, frame: Picture, face: Face, believed: float) -> tuple[Face, float]:
+        face, roll = straightened(self._detector, frame, face, believed)
+        if face.score >= self._detector.sure_score:
+            self._tilt.add(roll)
+        return face, roll
+
+    def _patience(self, track: Track) -> float:
+        """The more life a face has shown, the longer it may keep still."""
+        if track.moved:
+            return ARRIVED_STILL_S if track.box.overlap(track.first_box) < 0.5 else STIRRED_STILL_S
+        # One that somebody is about to cover is judged early, while its picture is whole.
+        approached = any(other.moved and track.is_near(other) for other in self.tracks)
+        return APPROACHED_STILL_S if approached and track.anchor.unlike_since_s is None else NEW_STILL_S
 
     def _end(self, tracks: list[Track]) -> dict[Track, bool]:
-        ended = {track: track.moved for track in tracks}
-        for track in tracks:
-            self.tracks.remove(track)
-        return ended
-
-
-def search_scale(frame: Image, region: Box) -> float:
-    return min(1, SEARCH_SIDE / max(frame.shape[:2]), math.sqrt(MOST_SEARCH_PIXELS / region.area))
-
-
-def _head(frame: Image, box: Box, margin: int) -> Image:
-    side = HEAD_SIDE + 2 * margin
-    span = 1.4 * box.size * side / HEAD_SIDE
-    return crops.grey(crops.window(frame, Box.around(*box.centre, span, span), (side, side)))
+        self.tracks = [track for track in self.tracks if track not in tracks]
+        return {track: track.moved for track in tracks}

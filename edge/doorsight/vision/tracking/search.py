@@ -1,0 +1,54 @@
+"""Looks for new faces where something moves, at a bounded cost whatever the size of the frame."""
+
+import math
+from collections.abc import Sequence
+
+from doorsight.base.picture import Picture
+from doorsight.vision.detection.roll import OTHER_ROLLS, Tilt, looked_at_again
+from doorsight.vision.faces import Box, Detector, Face, noticeable, without_duplicates
+from doorsight.vision.tracking.motion import VIEW_PIXELS, MotionGate
+
+MOST_SEARCH_PIXELS = 448 * 336
+MOST_HINTS = 4
+WATCHED_SIZES, PERSON_SIZES = 1.9, 3
+MOST_SEARCHES_BETWEEN_TURNS = 8
+
+
+class Search:
+    def __init__(self, detector: Detector, tilt: Tilt) -> None:
+        self._detector, self._tilt, self._gate = detector, tilt, MotionGate()
+        self._fruitless = self._turns = 0
+
+    def faces(self, frame: Picture, time_s: float, known: Sequence[Box]) -> list[Face]:
+        """The faces where the picture has changed, but for those at `known`."""
+        regions = self._gate.regions(frame, time_s, [box.scaled(WATCHED_SIZES) for box in known])
+        if not regions:
+            return []
+        roll = self._tilt.roll
+        faces = self._new(frame, [(region, search_scale(region)) for region in regions], roll, known)
+        # Motion that no face explains may hide one that is too small for that search, or that leans too far.
+        people = [box.scaled(PERSON_SIZES) for box in (*known, *(face.box for face in faces))]
+        unexplained = [region for region in regions if not any(region.intersection(box).area for box in people)]
+        if not unexplained:
+            return faces
+        region = max(unexplained, key=lambda region: region.area)
+        if region.area > 1.5 * VIEW_PIXELS:
+            region = self._gate.busiest_view()
+            faces += self._new(frame, [(region, search_scale(region))], roll, known)
+        self._fruitless += not faces
+        if self._fruitless > min(self._tilt.measurements, MOST_SEARCHES_BETWEEN_TURNS):
+            self._fruitless, self._turns = 0, self._turns + 1
+            faces += self._new(frame, [(region, search_scale(region))], roll + OTHER_ROLLS[self._turns % 2], known)
+        return faces
+
+    def _new(self, frame: Picture, searches: list[tuple[Box, float]], roll: float, known: Sequence[Box]) -> list[Face]:
+        detector, roll = self._detector, noticeable(roll)
+        found = without_duplicates([face for each in searches for face in detector.search(frame, *each, roll)])
+        new = [face for face in found if not any(face.box.overlap(box) > 0.3 for box in known)]
+        hints = [face for face in new if face.score < detector.sure_score][:MOST_HINTS]
+        confirmed = [face for hint in hints if (face := looked_at_again(detector, frame, hint, roll))]
+        return [face for face in new if face.score >= detector.sure_score] + confirmed
+
+
+def search_scale(region: Box) -> float:
+    return min(1, math.sqrt(MOST_SEARCH_PIXELS / region.area))
