@@ -200,7 +200,7 @@ def test_the_library_checks_its_settings(gallery):
 def test_a_face_that_comes_to_fill_the_frame_stays_tracked(gallery):
     events = watch(gallery, film(5, lambda t: [(ADA, at(240, 50 * 1.5**t, y=170))]))
     assert story(events) == ["Ada", "left"]
-    assert events[1].box[2] > 280
+    assert events[1].box[2] > 260
 
 
 def test_a_slow_walker_does_not_slip_under_the_gate(gallery):

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import threading
 
 # The wheels report to Microsoft unless this is set before they load.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -20,8 +21,15 @@ onnxruntime.create_and_register_allocator(
 )
 
 
+LONGEST_WAIT_S = 0.1
+_TURN = threading.Lock()
+
+
 class Network:
     """An ONNX graph with one input, run on the calling thread so that no thread spins while the door is empty."""
+
+    take_turns = False
+    """Whether threads wait, for a moment, for each other's runs. Runs that overlap need 10 MB more each."""
 
     def __init__(self, model: bytes) -> None:
         options = onnxruntime.SessionOptions()
@@ -39,5 +47,10 @@ class Network:
             trim(0)  # loading frees several copies of the weights, which glibc would keep
 
     def __call__(self, tensor: Array) -> Array:
-        output: Array = self._session.run(None, {self._input: tensor})[0]
+        has_turn = self.take_turns and _TURN.acquire(timeout=LONGEST_WAIT_S)
+        try:
+            output: Array = self._session.run(None, {self._input: tensor})[0]
+        finally:
+            if has_turn:
+                _TURN.release()
         return output

@@ -96,11 +96,12 @@ class Anchor:
         scene, head = self._surroundings(frame), self.box.union(box).moved(-self._around.x, -self._around.y)
         scale, away = scene.shape[1] / self._around.width, np.ones_like(scene)
         for reach, top in ((0.6, head.y - 0.5 * box.size), (1.6, head.y + 0.7 * min(box.height, self.box.height))):
-            corners = (head.x - reach * box.size, top), (head.x + head.width + reach * box.size, self._around.height)
-            cv2.rectangle(away, *np.multiply(corners, scale).round().astype(int).tolist(), 0, cv2.FILLED)
+            edges = top, head.x - reach * box.size, head.x + head.width + reach * box.size
+            row, left, right = (max(0, round(scale * edge)) for edge in edges)
+            away[row:, left:right] = 0
         if abs(math.log((cv2.mean(scene, away)[0] + 8) / (cv2.mean(self._scene, away)[0] + 8))) > FLASH:
             return True
-        then, now = (cv2.add(_edges(image) * CONTRAST, 128, dtype=cv2.CV_8U) for image in (self._scene, scene))
+        then, now = (np.clip(_edges(image) * CONTRAST + 128, 0, 255).astype(np.uint8) for image in (self._scene, scene))
         moved = crops.warp(then, np.column_stack([np.eye(2), shift * scale]), (now.shape[1], now.shape[0]))
         if cv2.norm(now, moved, cv2.NORM_L1, away) < 0.9 * cv2.norm(now, then, cv2.NORM_L1, away):
             return True
@@ -117,10 +118,10 @@ def _flows(then: Image, now: Image, corners: Array, guess: Array) -> Array:
     """How far the corners that are found again have gone. Each is sought twice: where it was, and `guess` away."""
     starts, guesses = np.vstack([corners, corners]), np.vstack([corners, corners + guess], dtype=np.float32)
     side = CORNER_SIDE, CORNER_SIDE
-    ends, found, errors = cv2.calcOpticalFlowPyrLK(
+    ends, status, errors = cv2.calcOpticalFlowPyrLK(
         then, now, starts, guesses, winSize=side, maxLevel=2, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
     )
-    found = found.ravel() > 0
+    found = np.flatnonzero(status)
     columns, rows = starts[found].astype(int).T
     contrasts = cv2.blur(cv2.absdiff(then, np.full_like(then, 128)), side)[rows, columns]
     flows: Array = (ends[found] - starts[found])[errors[found, 0] < 0.6 * contrasts]

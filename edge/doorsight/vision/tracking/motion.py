@@ -34,7 +34,8 @@ class MotionGate:
 
     def __init__(self) -> None:
         self._searched: Array = np.empty(0)
-        self._previous = self._unrest = self._activity = self._searched
+        self._previous = self._unrest = self._searched
+        self._activity: Array = self._searched
         self._whole = Box(0, 0, 0, 0)
         self._time_s = self._probed_s = self._swept_s = self._paused_until_s = -math.inf
 
@@ -44,7 +45,7 @@ class MotionGate:
             return []
         cells, self._whole = _cells(Picture.of(frame)), Box.of(frame)
         if cells.shape != self._searched.shape:
-            self._unrest, self._activity = np.zeros((2, *cells.shape), np.float32)
+            self._unrest, self._activity = np.zeros_like(cells), np.zeros_like(cells)
             self._time_s = self._probed_s = time_s
             return self._sweep(cells, time_s)
         ratios = (cells[::4, ::4] / self._searched[::4, ::4]).ravel()

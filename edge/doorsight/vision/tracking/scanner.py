@@ -92,7 +92,7 @@ class Scanner:
         found = self._search.faces(frame, time_s, resting + [face.box for face in followed])
         faces = without_duplicates(followed + found)
         in_view = [face for face in faces if face.box.share_inside(Box.of(frame)) > 0.4]
-        return [face for face in in_view if not self._scenery.explains(frame, face.box, time_s)]
+        return [face for face in in_view if not self._scenery.explains(frame, face.box)]
 
     def _continue(self, track: Track, face: Face, frame: Picture, time_s: float) -> Face:
         track.regained = track.missing
@@ -111,9 +111,9 @@ class Scanner:
         return face
 
     def _start(self, faces: list[Face], frame: Picture, time_s: float) -> dict[Track, Face]:
-        started, turned_away = {}, 0
+        started, turned_away, people = {}, 0, [track.expected(time_s) for track in self.tracks if track.moved]
         for face in faces:
-            if (alive := self._scenery.has_come_alive(frame, face.box, time_s)) is False:
+            if (alive := self._scenery.has_come_alive(frame, face.box, time_s, people)) is False:
                 continue
             if len(self.tracks) >= MOST_TRACKS:
                 turned_away += face.score >= self._detector.sure_score

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from doorsight.base.picture import Picture
@@ -26,17 +27,23 @@ class Scenery:
     def add(self, anchor: Anchor) -> None:
         self._fixtures.append(Fixture(anchor))
 
-    def explains(self, frame: Picture, box: Box, time_s: float) -> bool:
+    def explains(self, frame: Picture, box: Box) -> bool:
         """Whether the face at `box` is a fixture, just as it was."""
-        fixture = self._at(box)
-        return fixture is not None and fixture.anchor.is_still(frame)
+        anchors = (fixture.anchor for fixture in self._fixtures)
+        return any(
+            (anchor.box.overlap(box) > 0.4 or anchor.holds(box)) and anchor.is_still(frame) for anchor in anchors
+        )
 
-    def has_come_alive(self, frame: Picture, box: Box, time_s: float) -> bool | None:
-        """Of an unexplained face that no track claims. None if no fixture is there."""
-        if (fixture := self._at(box)) is None:
+    def has_come_alive(self, frame: Picture, box: Box, time_s: float, people: Iterable[Box]) -> bool | None:
+        """Of a face that no track claims and no fixture explains. None if it has nothing to do with any fixture."""
+        fixture = max(self._fixtures, key=lambda one: one.anchor.box.overlap(box), default=None)
+        if fixture is None or (anchor := fixture.anchor).box.overlap(box) < 0.2:
             return None
-        anchor = fixture.anchor
+        if any(person.scaled(2).intersection(anchor.box).area for person in people):
+            return False  # a face that is partly covered looks changed, and its box jumps
         change = anchor.compare(frame, box, time_s)
+        if change is Change.STILL:
+            return None
         if change is Change.MOVED:
             if ONE_MOVE_S < time_s - fixture.moved_s < RESTLESS_S:
                 self._fixtures.remove(fixture)
@@ -46,7 +53,3 @@ class Scenery:
         if change is not Change.UNLIKE or time_s - (anchor.unlike_since_s or time_s) > ONE_MOVE_S:
             fixture.anchor = Anchor(frame, box, time_s)
         return False
-
-    def _at(self, box: Box) -> Fixture | None:
-        near = (one for one in self._fixtures if one.anchor.box.overlap(box) > 0.4 or one.anchor.holds(box))
-        return max(near, key=lambda one: one.anchor.box.overlap(box), default=None)
