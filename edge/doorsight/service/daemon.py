@@ -26,6 +26,7 @@ from doorsight.service.logs import speaking_of
 from doorsight.service.notify import Notifier
 from doorsight.service.reloading import GalleryFile
 from doorsight.settings import DoorSettings, Settings
+from doorsight.vision.network import Network
 
 CONNECT_WAIT_S, CLOSE_WAIT_S = 3, 2
 M_ARENA_MAX = -8
@@ -40,6 +41,7 @@ def run(doors: Sequence[DoorSettings]) -> None:
         raise DoorsightError("standard output is closed; send it to a file or to /dev/null")
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(M_ARENA_MAX, 1)  # glibc would keep freed memory for each thread, 4 MB a door
+    Network.take_turns = True
     with ExitStack() as stack:
         daemon = Daemon(doors, stack)
         for number in (signal.SIGTERM, signal.SIGINT):
