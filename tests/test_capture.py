@@ -15,6 +15,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import PackageNotFoundError, distribution
 from itertools import islice
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import cv2
 import numpy as np
@@ -388,6 +389,7 @@ def refusal(source):
     ("path", "cause"),
     [
         ("401", "refused the login"),
+        ("sha-256", "asks for SHA-256"),
         ("403", "forbids"),
         ("404", "nothing at that path"),
         ("503", "fault of its own"),
@@ -402,6 +404,21 @@ def test_each_failure_names_its_cause_and_no_password(monkeypatch, caplog, capfd
     with WebCamera() as camera:
         assert cause in refusal(f"{camera.url.replace('//', '//me:hunter2@')}/{path}?password=hunter2")
     assert "hunter" not in caplog.text + "".join(capfd.readouterr())
+
+
+@pytest.mark.parametrize(("algorithm", "cause"), [("SHA-256", "asks for SHA-256"), ("MD5", "refused the login")])
+def test_an_rtsp_login_that_cannot_work_is_told_from_a_wrong_password(algorithm, cause):
+    class Refuser(StreamRequestHandler):
+        def handle(self):
+            for line in self.rfile:
+                if line.startswith(b"CSeq"):
+                    challenge = f'WWW-Authenticate: Digest realm="camera", nonce="1", algorithm="{algorithm}"'
+                    self.wfile.write(b"RTSP/1.0 401 Unauthorized\r\n%b%b\r\n\r\n" % (line, challenge.encode()))
+
+    with ThreadingTCPServer((HOST, 0), Refuser) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        assert cause in refusal(f"rtsp://me:hunter2@{HOST}:{server.server_address[1]}/door")
+        server.shutdown()
 
 
 def test_a_closed_port_and_an_unknown_host_are_told_apart(monkeypatch):

@@ -1,3 +1,5 @@
+import resource
+
 import cv2
 import numpy as np
 import pytest
@@ -54,6 +56,32 @@ def test_nothing_is_kept_of_two_people_a_far_one_or_a_poster(scene, gallery, tmp
     assert result.returncode == 1
     assert advice in result.stderr
     assert not (tmp_path / "people").exists()
+
+
+@pytest.mark.parametrize("existing", [False, True])
+def test_a_full_disk_gets_one_line_and_leaves_nothing(scene, gallery, tmp_path, existing):
+    clip = film_swaying(tmp_path / "clip.mp4", [scene.people / "Ben/1.pgm"])
+    if existing:
+        (tmp_path / "home" / "people").mkdir(parents=True)
+    before = set(tmp_path.rglob("*"))
+    result = doorsight(
+        *("enrol", "Noor", "--source", clip, "--gallery", gallery, "--people", "home/people"),
+        cwd=tmp_path,
+        check=False,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
+    )
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[-1].startswith("error: cannot write in home/people/Noor: ")
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_door_s_camera_is_picked_and_only_its_region_is_watched(scene, gallery, tmp_path):
+    clip = film_swaying(tmp_path / "clip.mp4", [scene.people / name / "1.pgm" for name in ("Ada", "Ben")])
+    back = f"source = ['no.mp4', {{source = '{clip}', region = [0.5, 0, 1, 1]}}]"
+    (tmp_path / "house.toml").write_text(f"gallery = '{gallery}'\n[doors.front]\n[doors.back]\n{back}")
+    command = ("enrol", "Noor", "--config", "house.toml")
+    assert "give --door front or back" in error_of("doorsight", *command, cwd=tmp_path)
+    assert "Wrote people/Noor/" in doorsight(*command, "--door", "back", "--camera", 1, cwd=tmp_path).stdout
 
 
 def test_a_bad_name_or_source_gets_one_line(gallery, tmp_path):

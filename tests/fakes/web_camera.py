@@ -59,6 +59,10 @@ class Handler(BaseHTTPRequestHandler):
         self.connection.settimeout(None)
         if path.isdigit():
             self.send_error(int(path))
+        elif path == "sha-256":
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Digest realm="camera", nonce="1", algorithm=SHA-256')
+            self.end_headers()
         elif path == "silent":
             camera.closed.wait()
         elif path == "page":

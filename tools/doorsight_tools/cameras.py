@@ -18,7 +18,11 @@ INSTALLED_SETTINGS = Path("/etc/doorsight")
 
 
 class HeldByServiceError(DoorsightError):
-    pass
+    def __init__(self, file: Path, fault: str) -> None:
+        remedy = f"set live_view = true in {file}, and run `sudo systemctl restart doorsight@{file.stem}`"
+        super().__init__(f"the service holds the camera; to share it, {remedy}")
+        self.fault = fault
+        """What the service says is wrong with the camera, if anything."""
 
 
 def find_doors(
@@ -41,6 +45,16 @@ def find_doors(
         remedy = f"name one of: {', '.join(known)}" if known else "name a settings file with --config"
         raise DoorsightError(f"{INSTALLED_SETTINGS} has no door {name}; {remedy}")
     return load_doors(known[name], {**flags, "door": name}), known[name]
+
+
+def find_door(name: str | None, config: Path | None) -> DoorSettings:
+    doors, config = find_doors(name, config, {})
+    if not config:
+        raise DoorsightError(f"{INSTALLED_SETTINGS} holds no settings; name a door's file with --config")
+    if len(doors) > 1:
+        names = " or ".join(door.settings.door for door in doors)
+        raise DoorsightError(f"{config} has several doors; give --door {names}")
+    return doors[0]
 
 
 def pick_camera(door: DoorSettings, index: int) -> Settings:
@@ -67,14 +81,11 @@ def open_camera(settings: Settings, index: int | None) -> Source:
         if "busy" not in str(error):
             raise
         for file, other, place in _installed_cameras(settings.source):
-            if (status := running(other.door)) and status.live_view and place < len(status.cameras):
-                return Viewed(status, place, settings)
-            if status:
-                restart = f"sudo systemctl restart doorsight@{file.stem}"
-                raise HeldByServiceError(
-                    f"the service holds the camera; to share it, set live_view = true in {file}, and run `{restart}`"
-                ) from error
-        raise
+            if (status := running(other.door)) and place < len(status.cameras):
+                if status.live_view:
+                    return Viewed(status, place, settings)
+                raise HeldByServiceError(file, status.cameras[place].fault) from error
+        raise DoorsightError(f"{error}. If that is Doorsight's service, use sudo") from error
 
 
 def _installed_cameras(source: str) -> Iterator[tuple[Path, Settings, int]]:

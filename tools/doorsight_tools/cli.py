@@ -3,7 +3,7 @@
 import click
 
 from doorsight.service.command import run_command
-from doorsight_tools.commands import deployment, evaluation, galleries, learning, maintenance
+from doorsight_tools.commands import deployment, enrolment, evaluation, galleries, learning, maintenance
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -12,7 +12,7 @@ def doorsight() -> None:
     """Build and look after the gallery that `doorsightd` names people from."""
 
 
-for module in (galleries, learning, deployment, evaluation, maintenance):
+for module in (galleries, enrolment, learning, deployment, evaluation, maintenance):
     for command in module.COMMANDS:
         doorsight.add_command(command)
 

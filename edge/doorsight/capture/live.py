@@ -23,6 +23,7 @@ HUNG_S = 60
 BLANK_S, STILL_S = 5, 25
 """How long a picture must be black, or frozen on a face; and frozen on an empty door, which may repeat until the
 next key frame in a sound camera."""
+NO_KEY_FRAME = "has sent no key frame yet; to start sooner, shorten the camera's I-frame interval"
 
 
 class Camera(ABC):

@@ -3,7 +3,9 @@
 import errno
 import re
 import socket
+import ssl
 import time
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import av
@@ -13,6 +15,7 @@ from doorsight.capture.decoding import open_container
 from doorsight.errors import DoorsightError
 
 OPEN_TIMEOUT_S, READ_TIMEOUT_S = 10, 5
+PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
 OPTIONS = {
     "rtsp_flags": "prefer_tcp",  # UDP loses parts of pictures whenever the reader is held up
     "allowed_media_types": "video",
@@ -22,8 +25,7 @@ OPTIONS = {
     "fpsprobesize": "0",
 }
 REMEDIES: dict[type[Exception], str] = {
-    av.HTTPUnauthorizedError: "it refused the login; check the user and the password, and that the camera's digest"
-    " authentication allows MD5, since SHA-256 alone is not supported",
+    av.HTTPUnauthorizedError: "it refused the login; check the user and the password",
     av.HTTPForbiddenError: "it forbids this user to watch; grant that in the camera, which may have locked the account",
     av.HTTPNotFoundError: "it has nothing at that path; look up the stream's path in the camera's manual",
     av.HTTPBadRequestError: "it does not understand the request; check the path, and rtsp:// against http://",
@@ -64,10 +66,32 @@ def _cause(error: av.FFmpegError, url: str, waited_s: float) -> str:
         cause = "it does not answer; check its address, its power and the network"
     elif error.errno == errno.EIO and not _resolves(url):
         cause = "its host name is not known; check the spelling, or give its IP address"
+    elif isinstance(error, av.HTTPUnauthorizedError) and _asks_for_sha(url):
+        cause = "it asks for SHA-256 digest authentication, which FFmpeg lacks; set the camera's digest to MD5 alone"
     else:
         known = (remedy for kind, remedy in REMEDIES.items() if isinstance(error, kind))
         cause = next(known, f"{error.strerror}; check the address, the port and the scheme")
     return cause + (". In a password, write / # and ? as %2F %23 and %3F" if _is_ambiguous(url) else "")
+
+
+def _asks_for_sha(url: str) -> bool:
+    """FFmpeg reports that as a wrong password, so the camera is asked once more, with no login, for its challenge."""
+    try:
+        parts = urlsplit(url)
+        target = parts._replace(netloc=(host := parts.netloc.rpartition("@")[2])).geturl()
+        if parts.scheme.startswith("rtsp"):
+            request = f"DESCRIBE {target} RTSP/1.0\r\nCSeq: 1\r\n\r\n"
+        else:
+            request = f"GET /{target.partition(host)[2].removeprefix('/')} HTTP/1.0\r\nHost: {host}\r\n\r\n"
+        with ExitStack() as stack:
+            address = parts.hostname, parts.port or PORTS[parts.scheme]
+            link = stack.enter_context(socket.create_connection(address, READ_TIMEOUT_S))
+            if parts.scheme.endswith("s"):
+                link = stack.enter_context(ssl._create_unverified_context().wrap_socket(link))
+            link.sendall(request.encode())
+            return bool(re.search(rb'(?i)www-authenticate:.*algorithm="?SHA', link.recv(8192)))
+    except (OSError, ValueError):
+        return False
 
 
 def _resolves(url: str) -> bool:

@@ -19,7 +19,7 @@ from doorsight.capture import network
 from doorsight.capture.clock import ArrivalClock
 from doorsight.capture.decoding import Decoder, Packet
 from doorsight.capture.frames import Pacer
-from doorsight.capture.live import OLDEST_S, TICK_S, Camera
+from doorsight.capture.live import NO_KEY_FRAME, OLDEST_S, TICK_S, Camera
 from doorsight.capture.recorded import Video
 from doorsight.errors import DoorsightError
 
@@ -100,7 +100,7 @@ class Stream(Camera):
         if self._decoded or self._received_s - self._pictured_s < QUIET_S:
             return ""
         if self._needs_key:
-            return f"{self._name} has sent no key frame yet; to start sooner, shorten the camera's I-frame interval"
+            return f"{self._name} {NO_KEY_FRAME}"
         return f"{self._name} cannot be decoded; turn off its encryption, or choose H.264" if self.damaged else ""
 
     def _receive(self, container: InputContainer, asked_s: float) -> None:

@@ -5,34 +5,26 @@ from typing import Any
 
 import click
 
-from doorsight.errors import DoorsightError
 from doorsight.service.options import setting_options
 from doorsight_tools.commands import options
 
-INSTALLED_SETTINGS = Path("/etc/doorsight")
 COLOURS = {"ok": "green", "note": "yellow", "FAULT": "red"}
 MOST_GROWTH_MB = 5
 
 
 @click.command(params=setting_options())
 @click.argument("installed_door", metavar="[DOOR]", required=False)
+@click.option("--camera", type=click.IntRange(0), help="Check only this one of the door's cameras, counted from 0.")
 @click.option("--save", type=options.PATH, metavar="FILE.jpg", help="Save a frame with its faces marked, to aim by.")
-def doctor(installed_door: str | None, save: Path | None, config: Path | None, **flags: Any) -> int:
-    """Check the settings, gallery, camera and broker, and say how to fix each.
+def doctor(installed_door: str | None, camera: int | None, save: Path | None, config: Path | None, **flags: Any) -> int:
+    """Check the settings, gallery, cameras and broker, and say how to fix each. Stand at the door while it runs.
 
-    DOOR stands for /etc/doorsight/DOOR.toml, and can be left out where there is one door.
+    DOOR is /etc/doorsight/DOOR.toml, or a door in one of the files there. With one file, it can be left out.
     """
     from doorsight_tools.diagnostics.doctor.checks import examine
 
-    if not config and not installed_door and not flags["gallery"]:
-        doors = sorted(path.stem for path in INSTALLED_SETTINGS.glob("*.toml"))
-        if len(doors) > 1:
-            raise DoorsightError(f"there are several doors here; name one of: {', '.join(doors)}")
-        installed_door = doors[0] if doors else None
-    if installed_door:
-        config, flags["door"] = config or INSTALLED_SETTINGS / f"{installed_door}.toml", installed_door
     faulty = False
-    for finding in examine(config, flags, save):
+    for finding in examine(installed_door, config, flags, camera, save):
         level = click.style(f"{finding.level:<5}", fg=COLOURS[finding.level])
         click.echo(f"{level}  {finding.part:<8}  {finding.text}")
         faulty |= finding.level == "FAULT"

@@ -47,20 +47,6 @@ def reaches_a_host(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command()
-@click.argument("name")
-@click.option("--source", default="0", show_default=True, help="A webcam number, picamera, a URL or a video file.")
-@people_option
-@click.option("--gallery", type=options.PATH, help="Find the face with this gallery's detector.")
-@click.option("--seconds", type=click.FloatRange(1, 600), default=40, show_default=True, help="Stop after this long.")
-@options.models
-def enrol(name: str, source: str, people: Path, gallery: Path | None, seconds: float, models: Path | None) -> None:
-    """Record NAME turning their head, into the people folder."""
-    from doorsight_tools.gallery.enrolment import head_turn
-
-    head_turn.enrol(name, people, source, head_turn.choose_detector(gallery, models), seconds)
-
-
-@click.command()
 @click.argument("host")
 @click.option(
     "-o",
@@ -176,4 +162,4 @@ def _is_default(parameter: str) -> bool:
     return click.get_current_context().get_parameter_source(parameter) is ParameterSource.DEFAULT
 
 
-COMMANDS: list[click.Command] = [enrol, pull, review, push, forget, device]
+COMMANDS: list[click.Command] = [pull, review, push, forget, device]

@@ -6,6 +6,7 @@ import click
 
 PATH = click.Path(path_type=Path)
 
+people = click.option("--people", type=PATH, default="people", show_default=True, help="The people folder.")
 engine = click.option(
     "--engine",
     type=click.Choice(["hybrid", "classic"]),

@@ -1,28 +1,31 @@
 """`doorsight enrol`: records a head turn at a camera. It needs the base install alone."""
 
+import errno
+import io
+import os
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 
+import av
 import click
-import cv2
 
 from doorsight.base.arrays import Image
 from doorsight.base.files import write_atomically
+from doorsight.base.picture import Picture
 from doorsight.capture.frames import Frame, Source
-from doorsight.capture.sources import open_source
+from doorsight.capture.framing import Region
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery
-from doorsight.settings import Settings
 from doorsight.vision import crops
+from doorsight.vision.detection.roll import faces_in
 from doorsight.vision.engine import Engine
-from doorsight.vision.faces import Box, Detector, Face, without_duplicates
-from doorsight_tools.gallery.enrolment.folder import folder_for
+from doorsight.vision.faces import Box, Detector, Face, noticeable, without_duplicates
 from doorsight_tools.gallery.enrolment.poses import POSES, PoseCollector
 from doorsight_tools.models import pretrained
 
@@ -43,20 +46,41 @@ def choose_detector(gallery: Path | None, models: Path | None) -> Detector:
     return Engine(pretrained.engine_parts("classic")).detector
 
 
-def enrol(name: str, people: Path, source: str, detector: Detector, seconds: float) -> None:
-    folder = folder_for(people, name)
-    with closing(open_source(Settings(source=source))) as camera:
-        click.echo("Face the camera, then turn your head slowly to the left, and slowly to the right.", err=True)
-        poses = _watch(camera, detector, seconds)
+def record(
+    camera: Source, region: tuple[float, float, float, float], detector: Detector, seconds: float
+) -> PoseCollector:
+    click.echo("Face the camera, then turn your head slowly to the left, and slowly to the right.", err=True)
+    poses = _watch(camera, region, detector, seconds)
     if not poses.pictures:
-        raise DoorsightError("saw nobody face the camera; stand within a metre of it, alone and in good light")
-    people.mkdir(0o700, parents=True, exist_ok=True)
-    folder.mkdir(0o700, exist_ok=True)
+        raise DoorsightError(
+            camera.fault or "saw nobody face the camera; stand within a metre of it, alone and in good light"
+        )
+    return poses
+
+
+def save(poses: PoseCollector, folder: Path) -> Path:
     path = folder / f"camera-{datetime.now():%Y-%m-%d-%H%M%S}.avi"
-    write_atomically(path, _clip(poses.pictures))
-    missing = f"; missing: {', '.join(poses.missing)}" if poses.missing else ""
-    click.echo(f"Wrote {path}: {len(POSES) - len(poses.missing)} of {len(POSES)} poses{missing}")
-    click.echo("Run `doorsight build` to put them in the gallery")
+    with new_folder(folder):
+        write_atomically(path, _clip(poses.pictures))
+    return path
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[None]:
+    """Makes it if need be, and takes it away again if the block fails: an empty folder would count as a person."""
+    made = list(takewhile(lambda path: not os.path.lexists(path), (folder, *folder.parents)))
+    try:
+        for path in reversed(made):
+            path.mkdir(0o700, exist_ok=True)
+        yield
+        made.clear()
+    except OSError as error:
+        remedy = "free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "name another with --people"
+        raise DoorsightError(f"cannot write in {folder}: {error.strerror}; {remedy}, and record again") from error
+    finally:
+        for path in made:
+            with suppress(OSError):
+                path.rmdir()
 
 
 class _Sitting:
@@ -66,38 +90,41 @@ class _Sitting:
         self.box, self.poses, self.is_alive = first.box, PoseCollector(), False
         self._first = first
 
-    def add(self, frame: Image, face: Face) -> None:
+    def add(self, frame: Picture, face: Face) -> None:
         self.box = face.box
         self.is_alive |= face.box.distance(self._first.box) > LIVING_SHIFT * face.box.size
         self.is_alive |= abs(face.yaw - self._first.yaw) > LIVING_YAW
-        self.poses.add(face.yaw, _head(frame, face.box))
+        self.poses.add(face.yaw, _head(frame, face))
 
 
-def _watch(camera: Source, detector: Detector, seconds: float) -> PoseCollector:
+def _watch(
+    camera: Source, region: tuple[float, float, float, float], detector: Detector, seconds: float
+) -> PoseCollector:
     """The poses of the sitting that gave the most."""
     sitting, best = None, PoseCollector()
     with closing(_StatusLine()) as status:
         for frame in _frames(camera, seconds):
-            faces = _faces(frame.image, detector) if frame else []
-            advice = _obstacle([face.box.size for face in faces]) if frame else "waiting for the camera"
-            if frame and not advice:
-                face = detector.refine(frame.image, faces[0])
+            picture = Region(region, frame.picture.shape).crop(frame.picture) if frame else None
+            faces = _faces(picture, detector) if picture else []
+            advice = _obstacle([face.box.size for face in faces]) if picture else "waiting for the camera"
+            if picture and not advice:
+                face = detector.refine(picture, faces[0])
                 if not sitting or sitting.box.overlap(face.box) < SAME_PLACE:
                     sitting = _Sitting(face)
-                sitting.add(frame.image, face)
+                sitting.add(picture, face)
                 if sitting.is_alive and len(sitting.poses.pictures) > len(best.pictures):
                     best = sitting.poses
-            status.show(sitting.poses.missing if sitting else list(POSES), advice)
+            if picture or not sitting:  # a camera slower than its ticks would make the line flicker
+                status.show(sitting.poses.missing if sitting else list(POSES), advice)
             if not best.missing:
                 break
     return best
 
 
-def _faces(frame: Image, detector: Detector) -> list[Face]:
+def _faces(frame: Picture, detector: Detector) -> list[Face]:
     """The largest first."""
-    found = detector.search(frame, Box.of(frame), min(1, SEARCH_SIDE / max(frame.shape[:2])))
-    sure = without_duplicates([face for face in found if face.score >= detector.sure_score])
-    return sorted(sure, key=lambda face: -face.box.size)
+    found = faces_in(detector, frame, min(1, SEARCH_SIDE / max(frame.shape)))
+    return sorted(without_duplicates(found), key=lambda face: -face.box.size)
 
 
 def _frames(camera: Source, seconds: float) -> Iterator[Frame | None]:
@@ -117,21 +144,20 @@ def _obstacle(sizes: list[float]) -> str:
     return "come closer" if sizes[0] < SMALLEST_FACE else ""
 
 
-def _head(frame: Image, box: Box) -> Image:
-    side = CLIP_FACE_SIZES * box.size
-    return crops.window(frame, Box.around(*box.centre, side, side), (CLIP_SIDE, CLIP_SIDE))
+def _head(frame: Picture, face: Face) -> Image:
+    side = CLIP_FACE_SIZES * face.box.size
+    return crops.window(frame, Box.around(*face.box.centre, side, side), (CLIP_SIDE, CLIP_SIDE), noticeable(face.roll))
 
 
 def _clip(pictures: list[Image]) -> bytes:
     """One video is one occasion to a build, where as many photographs would pass for as many days."""
-    with tempfile.TemporaryDirectory() as folder:
-        path, codec = Path(folder, "clip.avi"), cv2.VideoWriter.fourcc(*"MJPG")
-        video = cv2.VideoWriter(str(path), cv2.CAP_OPENCV_MJPEG, codec, CLIP_FPS, (CLIP_SIDE, CLIP_SIDE))
-        video.set(cv2.VIDEOWRITER_PROP_QUALITY, 95)
+    with av.open(content := io.BytesIO(), "w", "avi") as container:
+        stream = container.add_stream("mjpeg", CLIP_FPS, {"qmin": "2", "qmax": "2"})
+        stream.width, stream.height, stream.pix_fmt = CLIP_SIDE, CLIP_SIDE, "yuvj420p"
         for picture in pictures:
-            video.write(picture)
-        video.release()
-        return path.read_bytes()
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+        container.mux(stream.encode())
+    return content.getvalue()
 
 
 class _StatusLine:
