@@ -28,7 +28,7 @@ verdicts() {
     python -c 'import json, sys; [print(e["event_type"], e["name"]) for e in map(json.loads, sys.stdin)]' | sort
 }
 for engine in hybrid classic; do
-    arguments=(--gallery "$ROOT/scene/$engine.gallery" --source "$ROOT/scene/clip.mp4")
+    arguments=(--gallery "$ROOT/scene/$engine.gallery" --source "$ROOT/scene/clip.mp4" --no-picture-check)
     doorsightd "${arguments[@]}" | verdicts >"$WORK/here.txt"
     PYTHONPATH=$ROOT/site qemu-aarch64-static -cpu cortex-a72 -L "$ROOT" "$ROOT/usr/bin/python3.11" \
         "$ROOT/site/bin/doorsightd" "${arguments[@]}" | verdicts >"$WORK/there.txt"

@@ -1,7 +1,7 @@
 """Tries the daemon and the blueprints in a real Home Assistant, with Mosquitto.
 
 Run it with the Python of a venv that has `homeassistant` and the requirements of its mqtt, network and hassio
-integrations, with `doorsight` and `mosquitto` on the PATH:
+integrations, with `doorsight`, Mosquitto and its clients on the PATH:
     python home_assistant.py PEOPLE_DIR CLIP
 The clip must show a stranger, and two people who get their verdicts in the same frame. It plays at two doors.
 """
