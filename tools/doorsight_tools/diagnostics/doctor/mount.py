@@ -16,6 +16,7 @@ from doorsight.errors import DoorsightError
 from doorsight.publish.annotation import draw_face
 from doorsight.settings import Settings
 from doorsight.vision.detection.roll import faces_in
+from doorsight.vision.detection.yunet import YuNet
 from doorsight.vision.faces import Detector, Face
 from doorsight_tools import aiming
 
@@ -49,6 +50,10 @@ class Shot:
     def face_width(self) -> float:
         return self.faces[0].box.width if self.faces else 0
 
+    @property
+    def is_clear(self) -> bool:
+        return bool(self.faces) and self.faces[0].score >= CLEAR_SCORE
+
     def save(self, path: Path) -> None:
         image, region = self.picture.bgr().copy(), self.region
         cv2.rectangle(image, (region.left, region.top), (region.right - 1, region.bottom - 1), REGION_COLOUR, 2)
@@ -67,8 +72,8 @@ def check_saving(path: Path) -> None:
 
 
 def best_of(shots: Sequence[Shot]) -> Shot:
-    """The one with the largest face, or else the last, by when the exposure has settled."""
-    return max(reversed(shots), key=lambda shot: shot.face_width)
+    """The one with the largest clear face, or else the last, by when the exposure has settled."""
+    return max(reversed(shots), key=lambda shot: (shot.is_clear, shot.face_width))
 
 
 def advice(shots: Sequence[Shot], settings: Settings, detector: Detector) -> list[str]:
@@ -77,7 +82,8 @@ def advice(shots: Sequence[Shot], settings: Settings, detector: Detector) -> lis
         return [f"the picture is not upright; set rotation = {(settings.rotation + turn) % 360}"]
     best, faces = best_of(shots), [shot.faces[0] for shot in shots if shot.faces]
     given = aiming.advice(best.picture.bgr(), [face.box for face in best.faces], settings.region)
-    given += _squeeze(faces, best.picture, settings)
+    # The classic detector's boxes all have one shape.
+    given += _squeeze(faces if isinstance(detector, YuNet) else [], best.picture, settings)
     if not faces:
         return given
     if min(abs(face.yaw) for face in faces) > TURNED:
@@ -96,7 +102,7 @@ def _faces(picture: Picture, detector: Detector | None) -> list[Face]:
 
 def _better_turn(shots: Sequence[Shot], detector: Detector) -> int:
     """The quarter turns that show a clear face where there was none, in degrees."""
-    if any(face.score >= CLEAR_SCORE for shot in shots for face in shot.faces):
+    if any(shot.is_clear for shot in shots):
         return 0
     tried = [shot for shot in shots if shot.faces][-3:] or shots[:: max(1, len(shots) // 4)]
 
@@ -108,9 +114,8 @@ def _better_turn(shots: Sequence[Shot], detector: Detector) -> int:
 
 
 def _squeeze(faces: Sequence[Face], picture: Picture, settings: Settings) -> list[str]:
-    """By the faces' boxes; or, without those, by the picture's own shape. The classic detector's boxes are square."""
+    """By the faces' boxes; or, without those, by the picture's own shape."""
     shapes = [face.box.width / face.box.height for face in faces if abs(face.yaw) < FRONTAL]
-    shapes = [shape for shape in shapes if not math.isclose(shape, 1, abs_tol=1e-3)]
     height, width, _ = picture.turned(-settings.rotation).shape
     if not shapes:
         if not any(low < width / height < high for low, high in HALF_WIDTH_SHAPES):

@@ -9,7 +9,8 @@ from doorsight.capture.blank import BlankWatch
 from doorsight.capture.frames import Source
 from doorsight.capture.live import NO_KEY_FRAME
 from doorsight.errors import DoorsightError
-from doorsight_tools.diagnostics.doctor.mount import Shot
+from doorsight_tools.aiming import GOOD_WIDTH
+from doorsight_tools.diagnostics.doctor.mount import Shot, best_of
 
 FIRST_FRAME_S, KEY_FRAME_S = 10, 40
 TIMING_S, LONGEST_S = 3, 10
@@ -24,6 +25,12 @@ class Watched:
     seconds: float = 0
     fps: float | None = None
     """None if a recording was too short to tell."""
+
+    @property
+    def has_seen_enough(self) -> bool:
+        """Somebody who is still far off may yet come nearer."""
+        faces = sum(bool(shot.faces) for shot in self.shots)
+        return faces >= ENOUGH_FACES and best_of(self.shots).face_width >= GOOD_WIDTH
 
     @property
     def is_black(self) -> bool:
@@ -56,7 +63,7 @@ def watch(source: Source, look: Callable[[Picture], Shot], wait_for_faces: bool)
             watched.fps = watched.fps or (len(times) - 1) / watched.seconds
             watched.shots += map(look, waiting)
             waiting.clear()
-            enough = not wait_for_faces or sum(bool(shot.faces) for shot in watched.shots) >= ENOUGH_FACES
+            enough = not wait_for_faces or watched.has_seen_enough
             if watched.seconds > LONGEST_S or (enough and not 1 < watched.blank.stuck_s <= STUCK_S):
                 break
     if source.live and not watched.fps:
