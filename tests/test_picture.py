@@ -51,6 +51,15 @@ def test_any_part_equals_that_part_of_the_whole(pixel_format, degrees, pixel_asp
         assert distance(picture.region(*outer)[inner], whole[outer][inner]) <= (pixel_aspect != 1)
 
 
+@pytest.mark.parametrize("size", [(640, 360), (333, 77), (60, 34), (1, 1), (2000, 1100)])
+def test_a_reduction_averages_fine_detail_and_keeps_things_in_place(size):
+    noise = np.random.default_rng(0).integers(0, 256, (1080, 1920), np.uint8)
+    exact = cv2.resize(noise, size, interpolation=cv2.INTER_AREA)
+    assert Picture(noise).grey(size).std() <= 1.3 * exact.std()
+    image = smooth(1080, 1920)
+    assert distance(Picture(image).resized(size), cv2.resize(image, size, interpolation=cv2.INTER_AREA)) <= 3
+
+
 def test_luma_and_plain_arrays_are_not_copied():
     image = smooth(60, 80)
     planes = planar(image)

@@ -135,7 +135,10 @@ class Picture:
 
     def _resample(self, index: int, size: tuple[int, int], interpolation: int) -> Image:
         unturned = (size[1], size[0]) if self._degrees % 180 else size
-        return cv2.resize(self._cut(index, self._source(margin=0)), unturned, interpolation=interpolation)
+        plane = self._cut(index, self._source(margin=0))
+        if interpolation == cv2.INTER_AREA:
+            return _averaged(plane, *unturned)
+        return cv2.resize(plane, unturned, interpolation=interpolation)
 
     def _stretch(self, image: Image) -> Image:
         if self._size == self._stored:
@@ -155,6 +158,17 @@ class Picture:
         if planes[0].ndim == 3:
             return planes[0]
         return cv2.cvtColor(planes[0] if self._full_range else _expand(planes[0]), cv2.COLOR_GRAY2BGR)
+
+
+def _averaged(image: Image, width: int, height: int) -> Image:
+    """Nearly `INTER_AREA`, and several times as fast: linear steps of at most two skip no pixel."""
+    rows, columns = image.shape[:2]
+    across, down = max(1, columns // width).bit_length(), max(1, rows // height).bit_length()
+    for step in range(1, max(across, down) + 1):
+        size = width << max(0, across - step), height << max(0, down - step)
+        if size != image.shape[1::-1]:
+            image = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+    return image
 
 
 def _grey(image: Image) -> Image:

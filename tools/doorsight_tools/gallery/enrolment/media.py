@@ -14,7 +14,6 @@ from PIL import ExifTags, ImageOps, UnidentifiedImageError
 from PIL import Image as Pillow
 
 from doorsight.base.arrays import Image
-from doorsight.base.picture import Picture
 from doorsight.capture.recorded import VideoFile
 from doorsight.errors import DoorsightError
 
@@ -68,7 +67,7 @@ def read_photo(path: Path) -> Image:
         raise UnusableFileError("not a photograph or video that Doorsight can read; export it as JPEG") from error
     except Exception as error:  # decoders raise every kind on a damaged file
         raise UnusableFileError(f"damaged ({' '.join(str(error).split())}); copy it again") from error
-    return cv2.cvtColor(_workable(Picture(np.asarray(photo))), cv2.COLOR_RGB2BGR)
+    return cv2.cvtColor(_workable(np.asarray(photo)), cv2.COLOR_RGB2BGR)
 
 
 def _decoded(file: Path | io.BytesIO) -> Pillow.Image:
@@ -111,16 +110,16 @@ def _moments(path: Path) -> Iterator[Image]:
                 raise UnusableFileError(f"longer than {minutes} minutes; trim it to the part with the face")
             video.thin_to(1 / max(video.duration_s / VIDEO_MOMENTS, 1 / MOST_MOMENTS_A_SECOND))
             for frame in islice(video.frames(), VIDEO_MOMENTS):
-                yield _workable(frame.picture)
+                yield _workable(frame.image)
     except UnusableFileError:
         raise
     except DoorsightError as error:
         raise UnusableFileError("damaged, or not a video; copy it again") from error
 
 
-def _workable(picture: Picture) -> Image:
-    rows, columns, _ = picture.shape
-    scale = WORKING_SIDE / max(rows, columns)
+def _workable(image: Image) -> Image:
+    scale = WORKING_SIDE / max(image.shape[:2])
     if scale >= 1:
-        return picture.bgr()
-    return picture.resized((max(1, round(columns * scale)), max(1, round(rows * scale))))
+        return image
+    size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
