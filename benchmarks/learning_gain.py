@@ -17,9 +17,10 @@ from pathlib import Path
 
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
 
+from doorsight.publish.recording.visit_file import read_visit, visit_files
 from doorsight.vision.faces import Box
-from doorsight_tools.gallery import building
-from doorsight_tools.household.page.session import Review
+from doorsight_tools.household.answers import teaches
+from doorsight_tools.household.home import Home, Recipe
 
 SCORER = Path(__file__).resolve().parents[2] / "shared/bench/score.py"
 SAME_MOMENT_S, LEAST_OVERLAP = 0.25, 0.3
@@ -55,6 +56,7 @@ class Truth:
 
 def watch(gallery: Path, clip: Path, *options: object) -> list[dict]:
     command = [Path(sys.executable).with_name("doorsightd"), "--gallery", gallery, "--source", clip, *options]
+    command.append("--no-picture-check")  # rendered visitors are photographs
     return [
         json.loads(line) for line in subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     ]
@@ -81,15 +83,16 @@ def main() -> None:
             others = [event for event in events if truth.passage_at(event["seen_s"], event["box"]) not in reviewed]
             print(json.dumps({"stage": stage} | score(rest, others)), flush=True)
 
-        building.build(people, gallery, arguments.engine, "gabor", arguments.models)
+        home = Home(people, gallery, recipe=Recipe(arguments.engine, "gabor", arguments.models))
+        home.adopt(home.propose(home.survey()))
         report("before", watch(gallery, clip, "--visits-dir", visits))
 
-        review, taught = Review(visits, people, gallery, arguments.engine, models=arguments.models), set()
-        for visit in review.visits.values():
-            if visit.views and (name := reviewed.get(truth.passage_at(visit.record.seen_s, visit.record.box))):
-                review.decide([visit.id], name)
-                taught.add(name)
-        review.rebuild()
+        taught = set()
+        for path in visit_files(visits):
+            visit = read_visit(path)
+            if teaches(visit) and (name := reviewed.get(truth.passage_at(visit.seen_s, visit.box))):
+                taught.add(home.answer({path.stem: path}, {path.stem: None}, name))
+        home.adopt(home.propose(home.survey()))
         print(json.dumps({"stage": "review", "residents": len(reviewed), "with_a_usable_visit": len(taught)}))
         report("after", watch(gallery, clip))
 

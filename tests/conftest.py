@@ -5,6 +5,7 @@ os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1", "OPENC
 for variable in [name for name in os.environ if name.startswith("DOORSIGHT_")]:
     del os.environ[variable]
 
+import shutil  # noqa: E402
 from functools import cache  # noqa: E402
 from importlib.metadata import distribution  # noqa: E402
 from pathlib import Path  # noqa: E402
@@ -61,3 +62,12 @@ def gallery_for(scene, tmp_path_factory):
 @pytest.fixture(scope="session")
 def gallery(gallery_for):
     return gallery_for("hybrid")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)

@@ -13,6 +13,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from doorsight.base.names import person_id
+from doorsight.errors import DoorsightError
 from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box
 from doorsight_tools.gallery.enrolment import household
@@ -22,7 +23,8 @@ from doorsight_tools.gallery.enrolment.folder import folder_for, read_people_fol
 from doorsight_tools.models import pretrained
 from doorsight_tools.simulation.demo.orl import orl_photographs
 from doorsight_tools.simulation.demo.scene import draw_person, hallway, write_clip
-from support import doorsight, doorsightd, error_of
+from learning_support import cli
+from support import doorsightd, error_of
 
 ORL = list(orl_photographs().values())
 TURNS = {2: Image.FLIP_LEFT_RIGHT, 3: Image.ROTATE_180, 4: Image.FLIP_TOP_BOTTOM, 5: Image.TRANSPOSE}
@@ -174,12 +176,11 @@ def test_somebody_else_in_a_folder_is_left_out(parts, people):
     assert [reason.split(";")[0] for reason in left_out.values()] == ["looks like somebody else"] * 2
 
 
-def test_the_doors_views_say_which_photographs_are_of_the_person(parts, engine, people):
+def test_the_doors_views_settle_a_tie_between_photographs(parts, engine, people):
     (people / "Cleo" / "visit-1").mkdir(parents=True)
     *_, portrait = next(faces_of(ORL[2][0], engine))
     cv2.imwrite(str(people / "Cleo" / "visit-1" / portrait_name(1, 0.75)), portrait)
     shutil.copy(ORL[9][0], people / "Cleo" / "0-visitor.pgm")
-    assert list(reasons(people, parts)) == ["0-visitor.pgm"]
     shutil.copy(ORL[2][4], people / "Cleo" / "herself.pgm")
     assert list(reasons(people, parts)) == ["0-visitor.pgm"]
 
@@ -218,7 +219,7 @@ def test_a_couple_who_are_never_pictured_apart_cannot_be_told_apart(people, tmp_
 def test_the_summary_warns_of_one_person_under_two_names_and_of_thin_coverage(people, tmp_path):
     (people / "[bold]Mum").mkdir()
     shutil.copy(ORL[0][8], people / "[bold]Mum")
-    output = doorsight("build", people, "-o", tmp_path / "g").stdout
+    output = cli("build", people, "-o", tmp_path / "g")
     assert "warning: Ada and [bold]Mum seem to be one person" in output
     assert re.search(r"\[bold\]Mum +1 of 1 +1 +2 more from other days", output)
 
@@ -262,14 +263,15 @@ def test_a_rebuild_reads_only_new_content_and_forgets_what_was_removed(parts, pe
     ],
 )
 def test_a_folder_that_cannot_be_built_gets_one_line_and_changes_nothing(tmp_path, folders, cause):
-    (tmp_path / "g.gallery").write_text("previous")
+    (tmp_path / "g.gallery").write_text("DOORSIGHT")
     if folders is not None:
         (tmp_path / "people").mkdir()
     for name in folders or []:
         (tmp_path / "people" / name).mkdir()
         ImageOps.grayscale(snapshot()).save(tmp_path / "people" / name / "wall.jpg")
-    assert cause in error_of("doorsight", "build", tmp_path / "people", "-o", tmp_path / "g.gallery")
-    assert (tmp_path / "g.gallery").read_text() == "previous"
+    with pytest.raises(DoorsightError, match=cause):
+        cli("build", tmp_path / "people", "-o", tmp_path / "g.gallery")
+    assert (tmp_path / "g.gallery").read_text() == "DOORSIGHT"
 
 
 @pytest.mark.parametrize("name", ["hybrid", "classic"])
@@ -277,7 +279,7 @@ def test_one_person_with_one_photograph_builds_and_rejects_strangers(scene, tmp_
     resident = next(passage for passage in scene.passages if passage.name)
     (tmp_path / "people" / resident.name).mkdir(parents=True)
     shutil.copy(resident.photo, tmp_path / "people" / resident.name)
-    doorsight("build", tmp_path / "people", "-o", tmp_path / "g", "--engine", name)
-    events = doorsightd("--gallery", tmp_path / "g", "--source", scene.clip)
+    cli("build", tmp_path / "people", "-o", tmp_path / "g", "--engine", name)
+    events = doorsightd("--gallery", tmp_path / "g", "--source", scene.clip, "--no-picture-check")
     (named,) = (event for event in events if event["event_type"] == "recognized")
     assert resident.box(named["seen_s"]).overlap(Box(*named["box"])) > 0.3

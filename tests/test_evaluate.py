@@ -12,6 +12,8 @@ from doorsight.errors import DoorsightError
 from doorsight_tools.evaluation import frames, sets
 from doorsight_tools.evaluation.faces import Cutter, read_faces
 from doorsight_tools.evaluation.people_report import people_report
+from doorsight_tools.gallery.enrolment.folder import read_people_folder
+from doorsight_tools.gallery.enrolment.household import read_household
 from doorsight_tools.models import pretrained
 from doorsight_tools.simulation.demo.orl import orl_photographs
 from support import doorsight, error_of
@@ -194,7 +196,7 @@ def test_a_video_is_one_trial(tmp_path, photos):
     for path in photos[0][1:6]:
         video.write(cv2.copyMakeBorder(cv2.imread(str(path)), 60, 60, 60, 60, cv2.BORDER_CONSTANT))
     video.release()
-    facts = people_report(root, pretrained.engine_parts("classic"), 0.002).facts
+    facts = people_report(read_household(read_people_folder(root), pretrained.engine_parts("classic")), 0.002).facts
     assert facts["named"].trials == 2
     assert (facts["outsiders_named"].count, facts["outsiders_named"].trials) == (0, 1)
     assert facts["false_name"] is facts["wrong_name"] is None

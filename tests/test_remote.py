@@ -3,23 +3,43 @@
 import getpass
 import json
 import os
+import queue
+import random
 import shlex
 import shutil
 import socket
 import subprocess
+import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
 import pytest
+from playwright.sync_api import expect
 
+from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery, stored_checksum
-from doorsight_tools.simulation.demo.scene import RESIDENTS, hallway
-from learning_support import base_install, contents, eventually, recorded, stop, visits_in
+from doorsight_tools.simulation.demo.scene import RESIDENTS, film, hallway
+from learning_support import (
+    ADA,
+    BEN,
+    CLEO,
+    base_install,
+    cli,
+    contents,
+    eventually,
+    ids_in,
+    make_home,
+    make_visit,
+    recorded,
+    stop,
+    visits_in,
+)
+from page_support import LAPTOP, PHONE, button, tab
 from support import BIN, doorsight, error_of, run
 
 SUDO = """#!/bin/sh
@@ -96,15 +116,21 @@ def newer(gallery, tmp_path):
 
 
 class EmptyHallway(BaseHTTPRequestHandler):
+    """But for the frames that a test puts in `coming`."""
+
+    coming = queue.SimpleQueue()
+
     def do_GET(self):
-        jpeg = cv2.imencode(".jpg", hallway())[1].tobytes()
+        empty = hallway()
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         self.end_headers()
         with suppress(OSError):
             while True:
+                empty[:16, :16] = random.randrange(100, 120)  # or the camera would count as frozen
+                jpeg = cv2.imencode(".jpg", empty if self.coming.empty() else self.coming.get())[1].tobytes()
                 self.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n" + jpeg + b"\r\n")
-                time.sleep(0.05)
+                time.sleep(0.1)
 
 
 @pytest.fixture
@@ -126,7 +152,7 @@ def test_push_says_whether_the_daemon_took_the_gallery(pi, newer, serving, tmp_p
     assert "The door front took it" in pi.run("push", newer, "pi").stdout
     assert serving() == stored_checksum(newer)
 
-    replace(Gallery.load(newer), view_rbf=b"no network").save(tmp_path / "unfit.gallery")
+    replace(Gallery.load(newer), frame_rbf=b"no network").save(tmp_path / "unfit.gallery")
     assert "front refused" in pi.error_of("push", tmp_path / "unfit.gallery", "pi")
     assert serving() == stored_checksum(newer)
     assert pi.gallery.read_bytes() == newer.read_bytes()
@@ -185,6 +211,35 @@ def test_a_refused_login_names_its_remedy(pi, login, tmp_path):
     assert "`ssh pi` logs you in" in pi.error_of("pull", "pi", "-o", tmp_path / "pulled", "--ssh", no_key)
 
 
+def test_pulled_visits_that_the_pi_has_let_go_keep_to_the_caps(pi, tmp_path):
+    pulled = tmp_path / "pulled"
+    held, dropped, young = (make_visit(pi.root / "visits", ADA[0], age_s=days * 86400) for days in (20, 20, 2))
+    cli("pull", "pi", "-o", pulled, *pi.options)
+    dropped.unlink()
+    young.unlink()
+    assert "Deleted 1 " in cli("pull", "pi", "-o", pulled, *pi.options)
+    assert [(pulled / "front" / path.name).exists() for path in (held, dropped, young)] == [True, False, True]
+
+
+def test_forget_reaches_every_host_and_remembers_them(pi, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_home(tmp_path, Ada=ADA[:2], Ben=BEN[:2], Cleo=CLEO[:2])
+    cli("build", "people", "-o", "home.gallery", "--engine", "classic")
+    cli("push", "home.gallery", "pi", *pi.options)
+    plan = cli("forget", "Cleo", "--yes", "--host", "pi", "--host", "other", *pi.options)
+    assert "replace the gallery on pi" in plan
+    assert "replace the gallery on other" in plan
+
+    Path(pi.program).rename(away := pi.program.with_name("away"))
+    try:
+        with pytest.raises(DoorsightError, match=r"nothing was removed.*--skip pi"):
+            cli("forget", "Ben", "--yes")
+    finally:
+        away.rename(pi.program)
+    cli("forget", "Ben", "--yes")
+    assert list(ids_in(pi.gallery)) == ["Ada"]
+
+
 def test_forget_reaches_the_pi(pi, scene, serving, tmp_path):
     shutil.copytree(scene.people, tmp_path / "people")
     visits, before = visits_in(pi.root / "visits"), serving()
@@ -196,3 +251,51 @@ def test_forget_reaches_the_pi(pi, scene, serving, tmp_path):
     left = visits_in(pi.root / "visits")
     assert set(left) == {path for path, visit in visits.items() if visit.name != name}
     assert name not in {near.name for visit in left.values() for near in visit.nearest}
+
+
+def test_day_one_from_no_photographs_to_a_name(pi, scene, browser, tmp_path):
+    """The tutorial's path, with the page's own process, a daemon behind sshd, and two tabs."""
+    shutil.rmtree(pi.root)
+    (pi.root / "visits").mkdir(parents=True)
+    camera = ThreadingHTTPServer(("127.0.0.1", 0), EmptyHallway)
+    threading.Thread(target=camera.serve_forever, args=[0.02]).start()
+    walk = list(film([replace(next(each for each in scene.passages if each.name), start_s=1)]))
+    with ExitStack() as stack:
+        stack.callback(camera.shutdown)
+        runtime = stack.enter_context(tempfile.TemporaryDirectory())  # a socket's path must be short
+        review = [BIN / "doorsight", "review", "--empty", "--no-browser", "--host", "pi", *pi.options]
+        review += [f"--remote-runtime={runtime}", "--runtime", tmp_path / "no-daemons"]
+        stack.callback(stop, page := subprocess.Popen(review, cwd=tmp_path, stdout=subprocess.PIPE, text=True))
+        address = page.stdout.readline().split()[2]
+        eventually(pi.gallery.exists)
+        assert ids_in(pi.gallery) == {}
+
+        command = [BIN / "doorsightd", "--gallery", pi.gallery, "--source", f"http://127.0.0.1:{camera.server_port}/"]
+        command += ["--visits-dir", pi.root / "visits/front", "--live-view", "--no-picture-check", "--cooldown-s", "1"]
+        stack.callback(stop, subprocess.Popen(command, env=os.environ | {"RUNTIME_DIRECTORY": runtime}))
+        laptop = stack.enter_context(tab(browser, f"{address}#doors", **LAPTOP))
+        expect(laptop.locator(".door")).to_contain_text("Has the latest gallery")
+        button(laptop, "Live view").click()
+        expect(laptop.locator(".aiming")).to_contain_text("No face was in view")
+        expect(laptop.locator(".clip img")).to_have_js_property("naturalWidth", hallway().shape[1])
+        view = laptop.locator(".clip").bounding_box()
+        laptop.get_by_label("Top left corner").hover()
+        laptop.mouse.down()
+        laptop.mouse.move(view["x"] + view["width"] / 4, view["y"] + view["height"] / 10)
+        laptop.mouse.up()
+        laptop.keyboard.press("ArrowRight")
+        expect(laptop.locator(".setting")).to_have_text("region = [0.26, 0.10, 1.00, 1.00]")
+        button(laptop, "Close the live view").click()
+
+        phone = stack.enter_context(tab(browser, address, **PHONE))
+        expect(phone.locator(".empty")).to_contain_text("No visits yet")
+        list(map(EmptyHallway.coming.put, walk))
+        expect(phone.locator(".visit").first).to_contain_text("The door knew nobody yet")
+        button(phone, "Name them…").first.tap()
+        phone.get_by_role("textbox").fill("Noor")
+        button(phone, "Save").tap()
+        expect(laptop.locator("#standing")).to_have_text("Gallery out of date")
+        button(phone, "Rebuild").tap()
+        expect(phone.get_by_role("dialog")).to_contain_text("front on piHas the latest gallery")
+        list(map(EmptyHallway.coming.put, walk))
+        expect(phone.locator(".visit .tag").first).to_have_text("Noor")

@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
+from doorsight.base.names import legible
+
 T = TypeVar("T")
 
 
@@ -23,7 +25,11 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     for heading in header:
         table.add_column(heading, overflow="fold")
     for row in rows:
-        table.add_row(*map(str, row))
+        table.add_row(*(legible(str(cell)) for cell in row))
     console.print(title, style="bold")
     console.print(table)
     console.print()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {'people' if noun == 'person' and count != 1 else noun + 's' * (count != 1)}"

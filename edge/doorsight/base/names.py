@@ -27,7 +27,7 @@ def name_fault(name: str) -> str:
     if legible(name) != name:
         return "it holds a control character, or is not UTF-8"
     if "/" in name or "\\" in name:
-        return "a name is also a folder's name, so it cannot hold a slash"
+        return "it holds a slash"
     if name.startswith("."):
         return "a folder whose name starts with a dot is hidden"
     return ""

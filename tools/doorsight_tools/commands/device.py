@@ -4,6 +4,7 @@ The installer lets a user run these as the service's user, so they touch nothing
 """
 
 import sys
+import time
 from pathlib import Path
 
 import click
@@ -11,6 +12,8 @@ import msgspec
 
 from doorsight.errors import DoorsightError
 from doorsight_tools.commands import options
+
+WATCH_PERIOD_S = 2
 
 gallery_argument = click.argument("gallery", type=options.PATH)
 visits_argument = click.argument("visits_dir", type=options.PATH)
@@ -85,7 +88,8 @@ def find(gallery: Path, visits_dir: Path) -> None:
     traces = find_traces(visits_dir, subject) if visits_dir.exists() else absent
     if gallery.exists():
         loaded = Gallery.load(gallery)
-        send(Found([person.name for person in loaded.people], (loaded.engine.name, loaded.engine.features), traces))
+        ids = {person.name: person.id for person in loaded.people}
+        send(Found(list(ids), (loaded.engine.name, loaded.engine.features), traces, ids))
     else:
         traces.problems.append(f"the Pi has no {gallery}; if its gallery is elsewhere, give --remote-gallery")
         send(Found([], None, traces))
@@ -99,14 +103,40 @@ def erase(visits_dir: Path) -> None:
 
     subject = msgspec.json.decode(sys.stdin.buffer.read(), type=visits.Subject)
     if visits_dir.exists():
-        visits.erase(visits.find_traces(visits_dir, subject), subject.name, leave_marks=False)
+        visits.erase(visits.find_traces(visits_dir, subject), subject, leave_marks=False)
 
 
-@device.command("delete-gallery")
+@device.command()
 @gallery_argument
-def delete_gallery(gallery: Path) -> None:
-    """Delete GALLERY, if it is one."""
-    from doorsight.gallery.file import stored_checksum
+def people(gallery: Path) -> None:
+    """Say who is in GALLERY."""
+    from doorsight.gallery.file import Gallery
+    from doorsight_tools.household.remote.messages import send
 
-    stored_checksum(gallery)
-    gallery.resolve().unlink()
+    send({person.name: person.id for person in Gallery.load(gallery).people} if gallery.exists() else {})
+
+
+@device.command()
+@visits_argument
+def holds(visits_dir: Path) -> None:
+    """Say which of the visits on standard input are still here."""
+    from doorsight.publish.recording.visit_file import visit_files
+    from doorsight_tools.household.remote.messages import send
+
+    asked = msgspec.json.decode(sys.stdin.buffer.read(), type=set[str])
+    send(asked.intersection(path.name for path in visit_files(visits_dir)))
+
+
+@device.command()
+@visits_argument
+def watch(visits_dir: Path) -> None:
+    """Say every few seconds whether the recorded visits have changed, until nobody listens."""
+    from doorsight_tools.household.remote.messages import send
+    from doorsight_tools.household.stamps import folder_stamps
+
+    before = None
+    while True:
+        send((stamps := folder_stamps(visits_dir)) != before)
+        sys.stdout.flush()
+        before = stamps
+        time.sleep(WATCH_PERIOD_S)

@@ -1,6 +1,5 @@
 """`doorsight evaluate frames`, `sets` and `people`."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -92,6 +91,9 @@ def sets(folder: Path, crop: str, report: Path | None, as_json: bool, **protocol
 
 @evaluate.command()
 @click.argument("people_dir", type=options.PATH)
+@click.option(
+    "--gallery", type=options.PATH, help="Measure this one's engine.  [default: the one last built from them]"
+)
 @options.engine
 @options.features
 @_setting("--false-name-rate", click.FloatRange(0.0001, 0.1), Settings().false_name_rate, "As the daemon's setting.")
@@ -100,6 +102,7 @@ def sets(folder: Path, crop: str, report: Path | None, as_json: bool, **protocol
 @options.as_json
 def people(
     people_dir: Path,
+    gallery: Path | None,
     engine: EngineName,
     features: FrameFeatures,
     false_name_rate: float,
@@ -111,31 +114,49 @@ def people(
 
     Each photograph or video is tried against a gallery built without it, and against one built without its person.
     """
+    from doorsight.gallery.file import Gallery
     from doorsight_tools.evaluation.people_report import people_report
-    from doorsight_tools.models.pretrained import engine_parts
+    from doorsight_tools.household.home import Home, Recipe, gallery_of
+    from doorsight_tools.terminal import with_progress
 
-    _publish(
-        lambda: people_report(people_dir, engine_parts(engine, features, models), false_name_rate), report, as_json
+    if gallery:
+        Gallery.load(gallery)
+    recipe = Recipe(
+        None if options.is_default("engine") else engine, None if options.is_default("features") else features, models
     )
+    home = Home(people_dir, gallery or gallery_of(people_dir), recipe=recipe)
+
+    def measure() -> "Report":
+        survey = home.survey(with_progress, may_be_empty=False)
+        survey.household.refuse_the_unusable()
+        home.remember("report", report or _default_report(), survey)
+        return people_report(survey.household, false_name_rate)
+
+    _publish(measure, report, as_json)
+
+
+def _default_report() -> Path:
+    return Path(f"doorsight-{click.get_current_context().info_name}.html")
 
 
 def _publish(measure: Callable[[], "Report"], chosen: Path | None, as_json: bool) -> None:
     """A report that was asked for is checked before the work. One that was not never costs the results."""
-    if chosen and (chosen.is_dir() or not chosen.parent.is_dir() or not os.access(chosen.parent, os.W_OK)):
-        raise DoorsightError(f"cannot write {chosen}; give --report a file's name in a folder that you can write to")
+    from doorsight_tools.evaluation.report import REPORT
+
+    if chosen:
+        REPORT.check(chosen)
     results = measure()
     if as_json:
         results.print_json()
     else:
         results.print_tables()
-    path = chosen or Path(f"doorsight-{click.get_current_context().info_name}.html")
+    path = chosen or _default_report()
     try:
         results.write_page(path)
-    except OSError as error:
-        problem = f"cannot write {path} ({error.strerror}); choose another place with --report"
+    except DoorsightError as error:
         if chosen:
-            raise DoorsightError(problem) from error
-        click.echo(f"warning: {problem}", err=True)
+            raise
+        click.echo(f"warning: {error}", err=True)
     else:
         click.echo(f"Wrote {click.format_filename(path)}", err=True)
 

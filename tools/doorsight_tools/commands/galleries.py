@@ -1,15 +1,23 @@
 """`doorsight build` and `doorsight inspect`."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from doorsight.base.files import is_same_file
+from doorsight.base.names import legible
 from doorsight.errors import DoorsightError
 from doorsight.vision.kinds import EngineName, FrameFeatures
 from doorsight_tools.commands import options
+
+if TYPE_CHECKING:
+    from doorsight.vision.engine import EngineParts
+    from doorsight_tools.household.home import Home
+    from doorsight_tools.household.rebuilding import Proposal
 
 
 @click.command()
@@ -19,6 +27,8 @@ from doorsight_tools.commands import options
 @options.features
 @options.models
 @click.option("--report", type=options.PATH, help="Also write an HTML contact sheet of what was used and left out.")
+@click.option("--empty", is_flag=True, help="Allow a gallery of nobody, so that a door can record its first visits.")
+@options.yes
 def build(
     people_dir: Path,
     output: Path,
@@ -26,22 +36,69 @@ def build(
     features: FrameFeatures,
     models: Path | None,
     report: Path | None,
+    empty: bool,
+    yes: bool,
 ) -> None:
     """Turn PEOPLE_DIR, with a folder of photographs and videos for each person, into one gallery file.
 
-    Faces in PEOPLE_DIR/_strangers are never named.
+    Faces in PEOPLE_DIR/_strangers are never named. It asks before it drops anyone from a gallery that exists.
     """
-    from doorsight_tools.gallery import building
+    from doorsight.gallery.file import GALLERY
+    from doorsight_tools.gallery.enrolment.contact_sheet import SHEET
+    from doorsight_tools.gallery.enrolment.folder import read_people_folder
+    from doorsight_tools.household.home import Home, Recipe
 
     if report and (is_same_file(report, output) or report.suffix.lower() not in (".html", ".htm")):
         raise DoorsightError(f"the contact sheet cannot go to {report}; give --report an .html file of its own")
-    household = building.build(people_dir, output, engine, features, models)
-    building.print_summary(household, output)
+    if not empty:
+        read_people_folder(people_dir)
+    GALLERY.check(output)
     if report:
-        from doorsight_tools.gallery.enrolment.contact_sheet import write_contact_sheet
+        SHEET.check(report)
+    if empty:
+        people_dir.mkdir(0o700, parents=True, exist_ok=True)
+    rebuild(Home(people_dir, output, recipe=Recipe(engine, features, models)), yes, report)
 
-        write_contact_sheet(household, report)
+
+def rebuild(home: "Home", yes: bool, report: Path | None = None) -> None:
+    from doorsight_tools.gallery import building
+    from doorsight_tools.household.home import StaleError
+    from doorsight_tools.terminal import counted, with_progress
+
+    while True:
+        survey = home.survey(with_progress)
+        survey.household.refuse_the_unusable()
+        proposal = home.propose(survey)
+        building.print_summary(survey.household)
+        _weigh(proposal, home.gallery, yes)
+        try:
+            home.adopt(proposal, report)
+            break
+        except StaleError:
+            click.echo("The people or the gallery changed meanwhile; building again")
+    parts, size = survey.household.parts, f"{home.gallery.stat().st_size / 1e6:.1f} MB"
+    if note := picture_check_note(parts):
+        click.echo(f"note: {note}")
+    people = counted(len(proposal.gallery.people), "person")
+    click.echo(f"Wrote {home.gallery}: {people}, {parts.name} engine, {size}")
+    if report:
         click.echo(f"Wrote {report}")
+
+
+def _weigh(proposal: "Proposal", path: Path, yes: bool) -> None:
+    """Losing somebody always takes a yes. A setback takes one only where somebody is there to give it."""
+    for old, new in proposal.renamed.items():
+        click.echo(f"note: {old} is now {new}")
+    for setback in proposal.setbacks:
+        click.echo(f"warning: {setback}")
+    lost = ", ".join(proposal.lost)
+    if lost:
+        click.echo(f"warning: {path} would lose {lost}")
+    if yes or not (lost or (proposal.setbacks and sys.stdin.isatty())):
+        return
+    if not options.agrees(f"Replace {path}?"):
+        cause = f", as it would lose {lost}" if lost else ""
+        raise DoorsightError(f"{path} is unchanged{cause}; give --yes if that is meant")
 
 
 @click.command()
@@ -52,10 +109,12 @@ def inspect(file: Path, as_json: bool) -> None:
     from doorsight.gallery.file import Gallery, stored_checksum
 
     gallery = Gallery.load(file)
+    note = picture_check_note(gallery.engine)
     facts = {
         "engine": gallery.engine.name,
         "frame_features": gallery.engine.features,
         "set_features": gallery.engine.view_features,
+        "minifasnet": not note,
         "built_at": gallery.built_at,
         "built_by": gallery.built_by,
         "bytes": file.stat().st_size,
@@ -67,10 +126,20 @@ def inspect(file: Path, as_json: bool) -> None:
         return
     for key, value in facts.items():
         click.echo(f"{key.replace('_', ' '):21}{value}")
-    width = max(len(person.id) for person in gallery.people) + 2
+    if note:
+        click.echo(f"note: {note}")
+    width = max((len(person.id) for person in gallery.people), default=2) + 2
     click.echo(f"\n{'id':{width}}files  views  name")
     for person in gallery.people:
-        click.echo(f"{person.id:{width}}{person.files:5}  {person.views:5}  {person.name}")
+        click.echo(f"{person.id:{width}}{person.files:5}  {person.views:5}  {legible(person.name)}")
+
+
+def picture_check_note(parts: "EngineParts") -> str:
+    """Empty if the gallery has all that the picture check can use."""
+    if getattr(parts, "minifasnet", b""):
+        return ""
+    whose = "the classic engine" if parts.name == "classic" else "this gallery"
+    return f"{whose} has no MiniFASNet, so the picture check goes on with the cue that needs no network"
 
 
 COMMANDS = [build, inspect]

@@ -3,17 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from doorsight.vision.engine import EngineParts
+from doorsight.base.names import legible
 from doorsight_tools.evaluation.intervals import Rate
 from doorsight_tools.evaluation.people import Outcome, Trial, Trials, cross_validate
 from doorsight_tools.evaluation.plots import reliability_bins, reliability_plot, stacked_bars
 from doorsight_tools.evaluation.report import Report, Section, shown
-from doorsight_tools.gallery.enrolment.folder import STRANGERS, read_people_folder
-from doorsight_tools.gallery.enrolment.household import Household, read_household
+from doorsight_tools.gallery.enrolment.folder import STRANGERS
+from doorsight_tools.gallery.enrolment.household import Household
 from doorsight_tools.gallery.enrolment.selection import album_of
-from doorsight_tools.terminal import with_progress
 
 OUTCOMES: dict[Outcome, tuple[str, str]] = {
     "named": ("named", "#2c7fb8"),
@@ -30,7 +28,14 @@ RATE_TITLES = {
     "flagged": "held-out people called a stranger",
     "outsiders_named": f"faces in {STRANGERS} named, were they not listed",
 }
-MOST_BARS = 30
+VERDICTS = {
+    "good": "Good: everybody is named most of the time, and nobody gets a wrong name.",
+    "fair": "Fair: some people will often go unnamed, or could not be tried.",
+    "poor": "Poor: do not rely on this gallery yet.",
+    "unknown": "Not known: there are too few files to tell.",
+}
+WELL_NAMED, POORLY_NAMED, WRONG_NAME_SHARE = 0.8, 0.5, 0.01
+MOST_BARS, MOST_NOTED_FILES = 30, 20
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,8 @@ class Confusion:
     when_held_out: int
 
 
-def people_report(root: Path, parts: EngineParts, false_name_rate: float) -> Report:
-    household = read_household(read_people_folder(root), parts, with_progress)
+def people_report(household: Household, false_name_rate: float) -> Report:
+    root, parts = household.root, household.parts
     trials = cross_validate(household, false_name_rate)
     rates, people, confusions = _rates(trials), _people(household, trials), confusions_in(trials)
     # `confidence` supposes that half of all visitors are strangers, so each file must count once in each role.
@@ -63,20 +68,55 @@ def people_report(root: Path, parts: EngineParts, false_name_rate: float) -> Rep
         "files_left_out": left_out,
         "engine": parts.name,
         "false_name_rate": false_name_rate,
+        "verdict": (verdict := _verdict(rates, people)),
+        "next_steps": (steps := dict(_next_steps(household, people, confusions))),
         "people": people,
         "confusions": confusions,
         "reliability": reliability_bins(*_claims(paired)),
     }
     sections = [
+        *([_steps_section(steps)] if steps else []),
         *([_rates_section(rates)] if any(rates.values()) else []),
         _people_section(people),
         *([_confusions_section(confusions)] if confusions else []),
         *([_reliability_section(paired)] if paired else []),
     ]
-    summary = f"{root}: {len(people)} enrolled, {parts.name} engine. {_summary(rates, confusions)}"
+    summary = f"{VERDICTS[verdict]} {root}: {len(people)} enrolled, {parts.name} engine. {_summary(rates, confusions)}"
     if left_out:
         summary += f" Files that a build leaves out are not tried: {left_out}, listed in the notes."
-    return Report("Your household", summary, facts, sections, list(_notes(household, trials, false_name_rate)))
+    notes = list(_notes(household, trials, false_name_rate))
+    return Report("Your household", summary, facts, sections, notes, tone=verdict)
+
+
+def _verdict(rates: dict[str, Rate | None], people: Sequence[PersonScores]) -> str:
+    if not (named := rates["named"]):
+        return "unknown"
+    wrong = [rate for key in ("wrong_name", "false_name", "outsiders_named") if (rate := rates[key]) and rate.count]
+    if named.count < POORLY_NAMED * named.trials or any(rate.count > WRONG_NAME_SHARE * rate.trials for rate in wrong):
+        return "poor"
+    return "fair" if wrong or any(each.outcomes["named"] < WELL_NAMED * each.files for each in people) else "good"
+
+
+def _next_steps(
+    household: Household, people: Sequence[PersonScores], confusions: Sequence[Confusion]
+) -> Iterator[tuple[str, str]]:
+    """For those who need it most, first."""
+    weak = [each for each in people if each.outcomes["named"] < WELL_NAMED * each.files]
+    if household.parts.name == "classic" and 2 * len(weak) > len(people):
+        yield "everybody", "build with --engine hybrid, which names far more people"
+    for person in sorted(people, key=lambda each: each.outcomes["named"] / each.files):
+        steps = [f"add {wanted}"] if (wanted := household.to_add[person.name]) else []
+        if person in weak:
+            steps.append("name a few of their visits in `doorsight review`, or add five photographs from other days")
+        if others := [each.taken_for for each in confusions if each.person == person.name]:
+            steps.append(f"check that no picture of {', '.join(others)} is among theirs")
+        if steps:
+            yield person.name, "; ".join(steps)
+
+
+def _steps_section(steps: dict[str, str]) -> Section:
+    rows: list[list[object]] = [[*step] for step in steps.items()]
+    return Section("What to do next", "Then build, and evaluate again.", ["for", "next step"], rows)
 
 
 def confusions_in(trials: Trials) -> list[Confusion]:
@@ -189,10 +229,12 @@ def _notes(household: Household, trials: Trials, false_name_rate: float) -> Iter
         yield f"With one person nobody can be held out, so false names and the confidence cannot be measured: {remedy}."
     elif len(household.people) < (needed := round(3 / false_name_rate)):
         yield f"Confirming a false-name rate of {100 * false_name_rate:g}% would take about {needed} different people."
-    for entries in household.people.values():
-        for entry in entries:
-            if not entry.used:
-                yield f"Not tried, as a build leaves it out: {entry.path.relative_to(household.root)}: {entry.reason}."
+    left_out = [entry for entries in household.people.values() for entry in entries if not entry.used]
+    for entry in sorted(left_out, key=lambda entry: entry.is_spare)[:MOST_NOTED_FILES]:
+        path = legible(str(entry.path.relative_to(household.root)))
+        yield f"Not tried, as a build leaves it out: {path}: {entry.reason}."
+    if len(left_out) > MOST_NOTED_FILES:
+        yield f"Nor were {len(left_out) - MOST_NOTED_FILES} more files, which `doorsight build --report` shows."
     yield from (f"{warning}." for warning in household.warnings)
     if trials.enrolled:
         yield "Files from the same day, and photographs clearer than the door's camera, make these rates look better."

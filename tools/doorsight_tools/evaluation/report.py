@@ -34,6 +34,8 @@ class Report:
     facts: dict[str, Any]
     sections: list[Section]
     notes: list[str]
+    tone: str = ""
+    """good, fair or poor colours the summary."""
 
     def print_tables(self) -> None:
         click.echo(f"{_legible(self.summary)}\n")

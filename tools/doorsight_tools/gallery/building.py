@@ -1,30 +1,31 @@
-"""A whole build: read the people folder, train, write the gallery, and say what was done."""
+"""Says what a build did, in a summary that stays short however many files there were."""
 
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from doorsight.errors import DoorsightError
-from doorsight.gallery.file import could_be_gallery
+from doorsight.base.names import legible
 from doorsight.vision.kinds import EngineName, FrameFeatures
 from doorsight_tools.gallery.enrolment.folder import STRANGERS, read_people_folder
 from doorsight_tools.gallery.enrolment.household import Household, read_household
 from doorsight_tools.models import pretrained
-from doorsight_tools.terminal import print_table, with_progress
+from doorsight_tools.terminal import counted, print_table, with_progress
+
+MOST_LINES = 20
 
 
 def build(people: Path, output: Path, engine: EngineName, features: FrameFeatures, models: Path | None) -> Household:
-    if output.is_dir() or not output.parent.is_dir():
-        raise DoorsightError(f"cannot write {output}; give -o a file's name in a folder that exists")
-    if output.is_file() and output.suffix != ".gallery" and not could_be_gallery(output):
-        raise DoorsightError(f"{output} is not a gallery, and would be overwritten; give -o another name")
-    folder = read_people_folder(people)
-    household = read_household(folder, pretrained.engine_parts(engine, features, models), with_progress)
+    """For a gallery that is thrown away, as the demo's is. A household's own goes through `Home`."""
+    parts = pretrained.engine_parts(engine, features, models)
+    household = read_household(read_people_folder(people), parts, with_progress)
+    household.refuse_the_unusable()
     household.gallery().save(output)
     return household
 
 
-def print_summary(household: Household, output: Path) -> None:
+def print_summary(household: Household) -> None:
     groups = household.people | ({STRANGERS: household.stranger_files} if household.stranger_files else {})
     rows = [
         (
@@ -35,13 +36,31 @@ def print_summary(household: Household, output: Path) -> None:
         )
         for name, entries in groups.items()
     ]
-    print_table("People", ("name", "files used", "views", "worth adding"), rows)
-    for entry in household.entries:
-        if entry.reason or entry.remark:
-            path = click.format_filename(entry.path.relative_to(household.root))
-            click.echo(f"left out {path}: {entry.reason}" if entry.reason else f"note {path}: {entry.remark}")
-    for warning in household.warnings:
+    if rows:
+        print_table("People", ("name", "files used", "views", "worth adding"), rows)
+    for line in _file_notes(household):
+        click.echo(legible(line))
+    for warning in household.warnings[:MOST_LINES]:
         click.echo(f"warning: {warning}")
-    count = len(household.people)
-    size = f"{output.stat().st_size / 1e6:.1f} MB"
-    click.echo(f"Wrote {output}: {count} {'person' if count == 1 else 'people'}, {household.parts.name} engine, {size}")
+    if len(household.warnings) > MOST_LINES:
+        click.echo(f"warning: and {len(household.warnings) - MOST_LINES} more, which --report lists")
+
+
+def _file_notes(household: Household) -> Iterator[str]:
+    """A line for each file while they are few; then those that need a hand come first, and the rest are counted."""
+    noted = [entry for entry in household.entries if entry.reason or entry.remark]
+    if len(noted) > MOST_LINES:
+        noted.sort(key=lambda entry: (entry.is_spare, not entry.reason))
+    shown = noted[:MOST_LINES] if len(noted) <= MOST_LINES else [e for e in noted[:MOST_LINES] if not e.is_spare]
+    for entry in shown:
+        path = entry.path.relative_to(household.root)
+        yield f"left out {path}: {entry.reason}" if entry.reason else f"note {path}: {entry.remark}"
+    rest = Counter(
+        "left out {}: duplicates, or not needed beside more varied ones"
+        if entry.is_spare
+        else "left out {}; --report shows them"
+        if entry.reason
+        else "note on {}; --report shows them"
+        for entry in noted[len(shown) :]
+    )
+    yield from (text.format(counted(count, "more file" if shown else "file")) for text, count in rest.items())

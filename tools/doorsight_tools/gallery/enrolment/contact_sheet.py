@@ -11,8 +11,7 @@ import cv2
 import jinja2
 
 from doorsight.base.arrays import Image
-from doorsight.base.files import write_atomically
-from doorsight.errors import DoorsightError
+from doorsight.base.files import Output, marked
 from doorsight.vision import crops
 from doorsight.vision.engine import Engine
 from doorsight_tools.gallery.enrolment.finding import faces_of
@@ -21,7 +20,8 @@ from doorsight_tools.gallery.enrolment.media import UnusableFileError, pictures
 from doorsight_tools.gallery.enrolment.selection import Entry
 from doorsight_tools.terminal import with_progress
 
-MOST_UNUSED_FACES = 4
+MOST_UNUSED_FACES, MOST_SPARE, MOST_CARDS, JPEG_QUALITY = 4, 6, 600, 80
+SHEET = Output("a contact sheet", "--report", marked(b"<title>Doorsight contact sheet</title>"))
 
 
 @dataclass(frozen=True)
@@ -34,36 +34,47 @@ class _Card:
 
 
 def write_contact_sheet(household: Household, path: Path) -> None:
-    engine, entries = Engine(household.parts), household.entries
+    groups = [
+        (name, household.to_add.get(name, ""), own) for name, own in (household.people | household.unusable).items()
+    ]
+    groups += [("Never to name", "", household.stranger_files), ("In nobody's folder", "", household.loose)]
+    groups = [group for group in groups if group[2]]
+    shown = [_most_telling(own, max(2, MOST_CARDS // len(groups))) for *_, own in groups]
+    engine, entries = Engine(household.parts), [entry for own in shown for entry in own]
     made = ((entry, _card(entry, household.root, engine)) for entry in entries)
     cards = dict(with_progress(made, len(entries), "Drawing the contact sheet"))
-    sections = [(name, household.to_add.get(name, ""), own) for name, own in household.people.items()]
-    sections += [("Never to name", "", household.stranger_files), ("In nobody's folder", "", household.loose)]
     template = (files(__package__) / "contact_sheet.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
-        theme=(files("doorsight_tools.household.page") / "theme.css").read_text("utf-8"),
+        theme=(files("doorsight_tools.household.page") / "static/theme.css").read_text("utf-8"),
         household=household,
-        used=sum(card.used for card in cards.values()),
-        total=len(cards),
-        sections=[(title, to_add, [cards[entry] for entry in own]) for title, to_add, own in sections if own],
+        used=sum(bool(entry.used) for entry in household.entries),
+        total=len(household.entries),
+        sections=[(*group, [cards[entry] for entry in own]) for group, own in zip(groups, shown, strict=True)],
     )
-    try:
-        write_atomically(path, page.encode(errors="replace"))
-    except OSError as error:
-        raise DoorsightError(f"cannot write {path}: {error.strerror}; choose another place with --report") from error
+    SHEET.write(path, page.encode(errors="replace"))
+
+
+def _most_telling(entries: list[Entry], most: int) -> list[Entry]:
+    """Files that need a hand come first, with room kept for those in use. A few stand for all the spare ones."""
+    used = [entry for entry in entries if entry.used]
+    faulty = [entry for entry in entries if not entry.used and not entry.is_spare][: max(most // 2, most - len(used))]
+    spare = [entry for entry in entries if entry.is_spare][:MOST_SPARE]
+    return [*faulty, *used, *spare][:most]
 
 
 def _card(entry: Entry, root: Path, engine: Engine) -> _Card:
     images: list[Image] = []
     with contextlib.suppress(UnusableFileError):
-        images = _images(entry, engine)
-    jpegs = [base64.b64encode(cv2.imencode(".jpg", image)[1].tobytes()).decode() for image in images]
+        images = portraits_in(entry, engine)
+    jpegs = [cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes() for image in images]
     relative = entry.path.relative_to(root)
     shown = click.format_filename(Path(*relative.parts[1:] or relative.parts))
-    return _Card(shown, bool(entry.used), entry.reason or entry.remark, jpegs)
+    return _Card(
+        shown, bool(entry.used), entry.reason or entry.remark, [base64.b64encode(jpeg).decode() for jpeg in jpegs]
+    )
 
 
-def _images(entry: Entry, engine: Engine) -> list[Image]:
+def portraits_in(entry: Entry, engine: Engine) -> list[Image]:
     """The faces that were used, or else some that were not, or else the whole picture. The cache holds none."""
     if not entry.key:
         return []

@@ -11,6 +11,7 @@ import numpy as np
 
 from doorsight.base.arrays import Image
 from doorsight.vision import crops
+from doorsight.vision.detection.roll import faces_in
 from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box, Detector, Face
 from doorsight.vision.sighting import Sighting
@@ -22,6 +23,7 @@ PORTRAIT_SUFFIX = ".portrait.png"
 """Marks a face that the daemon has aligned already. It may be too dark for a detector to find again."""
 SMALLEST_FACE, MOST_FACES = 16, 16
 SURE_SCORE, CLOSE_UP_SIDE = 0.85, 256
+SURROUNDS = (cv2.BORDER_REPLICATE, 0), (cv2.BORDER_CONSTANT, 0), (cv2.BORDER_CONSTANT, 160)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,18 +98,20 @@ def _upright(picture: Image, detector: Detector) -> tuple[Image, list[Face]]:
 
 def _clarity(faces: list[Face]) -> float:
     """The best score, less a penalty for a face on its side."""
-    rolls = [math.atan2(*crops.similarity(face.landmarks, crops.PORTRAIT_LANDMARKS)[::-1, 0]) for face in faces]
-    return max((face.score - 0.2 * (abs(roll) > 0.8) for face, roll in zip(faces, rolls, strict=True)), default=0)
+    return max((face.score - 0.2 * (abs(face.roll) > 0.7) for face in faces), default=0)
 
 
 def _search(picture: Image, detector: Detector) -> tuple[Image, list[Face]]:
     longest = max(picture.shape[:2])
-    faces = detector.search(picture, Box.of(picture), min(1, SEARCH_SIDE / longest))
-    if _clarity(faces) < SURE_SCORE or any(face.box.size > 0.6 * min(picture.shape[:2]) for face in faces):
-        # Detectors need to see around a face, which a tight crop does not let them.
+    faces = faces_in(detector, picture, min(1, SEARCH_SIDE / longest))
+    fills_it = any(face.box.size > 0.6 * min(picture.shape[:2]) for face in faces)
+    # Detectors need to see around a face, which a tight crop does not let them. No one surround suits every crop.
+    for attempt, (border, level) in enumerate(SURROUNDS):
+        if _clarity(faces) >= SURE_SCORE and (attempt or not fills_it):
+            break
         margin = longest // 3
-        padded = cv2.copyMakeBorder(picture, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-        close_ups = detector.search(padded, Box.of(padded), CLOSE_UP_SIDE / max(padded.shape[:2]))
+        padded = cv2.copyMakeBorder(picture, margin, margin, margin, margin, border, value=(level,) * 3)
+        close_ups = faces_in(detector, padded, CLOSE_UP_SIDE / max(padded.shape[:2]))
         if _clarity(close_ups) > _clarity(faces):
             faces = [face.moved(-margin, -margin) for face in close_ups]
     whole = Box.of(picture)

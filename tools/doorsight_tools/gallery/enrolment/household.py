@@ -2,20 +2,22 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from doorsight.base.names import legible
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery
 from doorsight.vision.engine import Engine, EngineParts
 from doorsight_tools.gallery.enrolment import audit
 from doorsight_tools.gallery.enrolment.cache import FindingsCache, content_key
+from doorsight_tools.gallery.enrolment.disputes import hold_back_disputed
 from doorsight_tools.gallery.enrolment.finding import examine
 from doorsight_tools.gallery.enrolment.folder import STRANGERS, PeopleFolder
 from doorsight_tools.gallery.enrolment.media import is_video
-from doorsight_tools.gallery.enrolment.selection import Entry, album_of, choose_faces
+from doorsight_tools.gallery.enrolment.selection import Entry, album_of, find_the_person, thin_out
 from doorsight_tools.gallery.training.assemble import assemble
 from doorsight_tools.gallery.training.people import Album
 from doorsight_tools.models import pretrained
@@ -30,6 +32,8 @@ class Household:
     root: Path
     parts: EngineParts
     people: dict[str, list[Entry]]
+    unusable: dict[str, list[Entry]]
+    """Those who have a folder, but no face that can be used."""
     stranger_files: list[Entry]
     strangers: list[Album]
     loose: list[Entry]
@@ -38,32 +42,49 @@ class Household:
 
     @property
     def entries(self) -> list[Entry]:
-        return [entry for group in (*self.people.values(), self.stranger_files, self.loose) for entry in group]
+        groups = (*self.people.values(), *self.unusable.values(), self.stranger_files, self.loose)
+        return [entry for group in groups for entry in group]
 
-    def gallery(self) -> Gallery:
-        return assemble({name: album_of(entries) for name, entries in self.people.items()}, self.strangers, self.parts)
+    def gallery(self, ids: Mapping[str, str] | None = None) -> Gallery:
+        albums = {name: album_of(entries) for name, entries in self.people.items()}
+        return assemble(albums, self.strangers, self.parts, ids=ids)
+
+    def refuse_the_unusable(self) -> None:
+        """A gallery without them would call them strangers. An empty folder is nobody yet."""
+        for name, entries in self.unusable.items():
+            if entries:
+                cause = f"{legible(entries[0].path.name)}: {entries[0].reason}"
+                raise DoorsightError(
+                    f"{name} has no usable face ({cause}); add a clear photograph, or remove the folder"
+                )
 
 
 def read_household(folder: PeopleFolder, parts: EngineParts, progress: Progress = lambda items, _: items) -> Household:
-    people = _examine_all(folder, parts, progress)
-    background = pretrained.background(parts.view_features)
-    for entries in people.values():
+    found = _examine_all(folder, parts, progress)
+    background, telling = pretrained.background(parts.view_features), parts.name == "hybrid"
+    for entries in found.values():
         _leave_out_copies(entries)
-    stranger_files = people.pop(STRANGERS, [])
-    for name, entries in people.items():
-        choose_faces(entries, background, telling=parts.name == "hybrid")
-        if not any(entry.used for entry in entries):
-            cause = f"{entries[0].path.name}: {entries[0].reason}" if entries else "the folder is empty"
-            raise DoorsightError(f"{name} has no usable face ({cause}); add a clear photograph, or remove the folder")
-    audit.name_the_misfiled(people, background)
+    stranger_files = found.pop(STRANGERS, [])
+    for entries in found.values():
+        find_the_person(entries, background, telling)
+    people = {name: entries for name, entries in found.items() if any(entry.used for entry in entries)}
+    unusable = {name: entries for name, entries in found.items() if name not in people}
+    warnings = [f"{name} is left out, with no usable face; add a clear photograph" for name in unusable]
+    if people:
+        audit.name_the_misfiled(people, background)
+        warnings += hold_back_disputed(people, background, telling)
+        for entries in people.values():
+            thin_out(entries, background)
+        warnings += [*audit.mix_ups(people, background), *audit.always_covered(people)]
     return Household(
         folder.root,
         parts,
         people,
+        unusable,
         stranger_files,
         audit.stranger_albums(stranger_files, people, background),
         [Entry(path, reason="in nobody's folder; move it into one") for path in folder.loose],
-        list(audit.mix_ups(people, background)),
+        warnings,
         {name: audit.what_to_add(entries, background) for name, entries in people.items()},
     )
 
@@ -84,7 +105,7 @@ def _examine_all(folder: PeopleFolder, parts: EngineParts, progress: Progress) -
                 local.engine = Engine(parts)
             findings = examine(path, local.engine)
             if findings.candidates or not is_video(path):  # a video may have failed for its name alone
-                cache.put(key, findings)
+                cache.put(key, findings, path)
         return Entry(path, key, findings.candidates, reason=findings.problem)
 
     paths = [path for files in folder.files.values() for path in files]

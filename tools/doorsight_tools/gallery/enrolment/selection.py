@@ -9,7 +9,6 @@ import numpy as np
 
 from doorsight.base.arrays import Array, unit
 from doorsight.recognition.background import Background
-from doorsight.recognition.views import GOOD_QUALITY
 from doorsight_tools.gallery.enrolment.finding import PORTRAIT_SUFFIX, Candidate
 from doorsight_tools.gallery.training.people import Album
 from doorsight_tools.gallery.training.rbf import spread_out
@@ -20,7 +19,9 @@ DOMINANCE = 1.5
 DUPLICATE_LIKENESS, SAME_TAKE_LIKENESS, LINK_LIKENESS = 0.97, 0.6, 0.45
 SFACE_BAR = 0.38
 """A perfect view of the right person is nearly always more like their other photographs than this."""
-SEEDS = 300
+GOOD_QUALITY, SEEDS = 0.72, 300
+DOOR_VOTE = 0.9
+"""What all the views from the door count for together, where one photograph counts for 1."""
 
 
 @dataclass(eq=False)
@@ -34,22 +35,33 @@ class Entry:
     reason: str = ""
     """Why nothing of it is used."""
     remark: str = ""
+    rival: str | None = None
+    """On a view from the door that is in dispute: the resident whom it looks like, or "" for nobody."""
 
     @property
-    def vouched_for(self) -> bool:
+    def from_the_door(self) -> bool:
         """Whether it is a view from the door, which somebody has looked at and named."""
         return self.path.name.endswith(PORTRAIT_SUFFIX)
+
+    @property
+    def occasion(self) -> Path:
+        """Each file is one, but the views of one visit, which share a folder, are one together."""
+        return self.path.parent if self.from_the_door else self.path
+
+    @property
+    def is_spare(self) -> bool:
+        """Left out, with nothing wrong."""
+        return self.reason.startswith(("duplicate", "not needed"))
 
     def leave_out(self, reason: str) -> None:
         self.used, self.reason = [], reason
 
 
 def album_of(entries: Sequence[Entry]) -> Album:
-    """Each file is an occasion, but the views of one visit, which share a folder, are one together."""
     occasions = defaultdict(list)
     for entry in entries:
         for candidate in entry.used:
-            occasions[entry.path.parent if entry.vouched_for else entry.path].append(candidate.sample)
+            occasions[entry.occasion].append(candidate.sample)
     return Album(list(occasions.values()))
 
 
@@ -57,24 +69,21 @@ def whitened(candidates: Sequence[Candidate], background: Background) -> Array:
     return background.whitening(np.array([candidate.sample.view for candidate in candidates]))
 
 
-def choose_faces(entries: Sequence[Entry], background: Background, telling: bool) -> None:
-    """Fill in `used` or `reason`. `telling` features (SFace's) can show from one picture that it is somebody else."""
+def find_the_person(entries: Sequence[Entry], background: Background, telling: bool) -> None:
+    """Fill in `used` or `reason`. `telling` features (SFace's) can show from one picture that it is somebody else.
+
+    The photographs say who the person is. Views from the door only settle a tie between them.
+    """
     entries = [entry for entry in entries if entry.candidates and not entry.reason]
-    if entries:
-        _find_the_person(entries, background, telling)
-    if used := [entry for entry in entries if entry.used]:
-        _thin_out(used, background)
-
-
-def _find_the_person(entries: Sequence[Entry], background: Background, telling: bool) -> None:
+    if not entries:
+        return
     faces = _Faces(entries, background)
-    vouched = [index for index, file in enumerate(faces.files.tolist()) if entries[file].vouched_for]
-    seed = faces.seed(vouched)
-    chosen = [] if seed is None else faces.grown_from([seed], telling, barred=vouched)
-    # Somebody has looked at the door's views. Only more photographs than there are visits can outweigh them.
-    if len({entries[faces.files[index]].path.parent for index in vouched}) >= max(1, len(set(faces.files[chosen]))):
+    vouched = np.flatnonzero(faces.from_the_door).tolist()
+    if (seed := faces.seed()) is not None:
+        chosen = faces.grown_from([seed], telling, barred=vouched)
+    elif vouched:
         chosen = faces.grown_from(vouched, telling)
-    elif seed is None:
+    else:
         for entry in entries:
             entry.leave_out("several faces, and nothing to tell which is meant; add a photograph of them alone")
         return
@@ -99,11 +108,21 @@ def _why_not(entry: Entry, witnesses: int) -> str:
     return "looks like somebody else; if it is not, add more photographs like it"
 
 
-def _thin_out(entries: Sequence[Entry], background: Background) -> None:
+def thin_out(entries: Sequence[Entry], background: Background) -> None:
+    """Keep the most varied views. Those from the door displace no photograph from the first two thirds."""
     used = [(entry, candidate) for entry in entries for candidate in entry.used]
     features = whitened([candidate for _, candidate in used], background)
+    from_the_door = np.array([entry.from_the_door for entry, _ in used])
+    photographs, views = np.flatnonzero(~from_the_door), np.flatnonzero(from_the_door)
+    for_views = min(len(views), max(VIEWS_PER_PERSON // 3, VIEWS_PER_PERSON - len(photographs)))
+    varied = [
+        int(index)
+        for group, count in ((photographs, VIEWS_PER_PERSON - for_views), (views, for_views))
+        if len(group)
+        for index in group[sorted(spread_out(features[group], count))]
+    ]
     kept: list[int] = []
-    for index in sorted(spread_out(features, VIEWS_PER_PERSON)):
+    for index in varied:
         if (features[kept] @ features[index] < DUPLICATE_LIKENESS).all():
             kept.append(index)
     for entry in entries:
@@ -125,6 +144,8 @@ class _Faces:
     def __init__(self, entries: Sequence[Entry], background: Background) -> None:
         self.candidates = [candidate for entry in entries for candidate in entry.candidates]
         self.files = np.repeat(np.arange(len(entries)), [len(entry.candidates) for entry in entries])
+        self._door_files = np.array([entry.from_the_door for entry in entries])
+        self.from_the_door = self._door_files[self.files]
         self.pictures = np.cumsum([candidate.place == 0 for candidate in self.candidates]) - 1
         self.features = whitened(self.candidates, background)
         self.qualities = np.array([candidate.sample.quality(background) for candidate in self.candidates])
@@ -138,15 +159,16 @@ class _Faces:
             ]
         )
 
-    def seed(self, barred: list[int]) -> int | None:
-        """The face that most files show, or None if another face of the same picture has as good a claim."""
+    def seed(self) -> int | None:
+        """The face that most photographs show, or None if another face of the same picture has as good a claim."""
         tried = np.argsort(~self.stands_out, kind="stable")
-        tried = tried[~np.isin(tried, barred)][:SEEDS]
+        tried = tried[~self.from_the_door[tried]][:SEEDS]
         if not len(tried):
             return None
         agreement = np.clip((self.features[tried] @ self.features.T - 0.1) / 0.3, 0, 1)
-        shown = np.maximum.reduceat(agreement * np.where(self.stands_out, 1, 0.6), self._file_starts, axis=1).sum(1)
-        claims = shown + 0.2 * agreement.mean(1) + 0.05 * self.qualities[tried]
+        shown = np.maximum.reduceat(agreement * np.where(self.stands_out, 1, 0.6), self._file_starts, axis=1)
+        votes = np.where(self._door_files, DOOR_VOTE / max(1, self._door_files.sum()), 1)
+        claims = shown @ votes + 0.2 * agreement[:, ~self.from_the_door].mean(1) + 0.05 * self.qualities[tried]
         best = int(claims.argmax())
         rivals = (self.pictures[tried] == self.pictures[tried[best]]) & (claims > claims[best] - 0.3)
         return int(tried[best]) if rivals.sum() == 1 or self.stands_out[tried[best]] else None
@@ -169,7 +191,7 @@ class _Faces:
         if not telling:
             # Gabor features of other days often agree no better than a stranger's. They count against a picture
             # only when nearly all the others were taken alike.
-            alike = len(set(self.files[chosen])) >= max(3, 0.75 * len(self._file_starts))
+            alike = len(set(self.files[chosen])) >= max(3, 0.75 * (~self._door_files).sum())
             plausible = allowed & self.stands_out & (likeness >= (0.25 if alike else -1))
             chosen += self._best_of_each_picture(np.where(plausible, likeness, -np.inf), chosen)
         return sorted(chosen)

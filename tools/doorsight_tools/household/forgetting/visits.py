@@ -4,6 +4,7 @@ import contextlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +22,16 @@ class Subject(msgspec.Struct, frozen=True):
     name: str
     reviewed: dict[str, bool]
     """By a visit's id, whether review said that it was this person. That outranks what the daemon thought."""
+    former_names: list[str] = []
+    names_until_s: dict[str, float] = {}
+    """Former names that somebody else has now."""
+    name_since_s: float = 0
+    """Before this, `name` was somebody else's."""
+
+    def names_in(self, visit: RecordedVisit) -> set[str]:
+        time_s = datetime.fromisoformat(visit.time).timestamp()
+        reused = (name for name, until_s in self.names_until_s.items() if time_s < until_s)
+        return {*self.former_names, *reused, *([self.name] if time_s >= self.name_since_s else [])}
 
 
 @dataclass
@@ -35,7 +46,8 @@ class Traces:
 
 def find_traces(folder: Path, subject: Subject) -> Traces:
     traces = Traces()
-    for path in visit_files(folder):
+    half_written = [path for pattern in (".*.visit.*.part", "*/.*.visit.*.part") for path in folder.glob(pattern)]
+    for path in [*visit_files(folder), *half_written]:
         try:
             if not path.stat().st_size:
                 continue
@@ -43,40 +55,58 @@ def find_traces(folder: Path, subject: Subject) -> Traces:
         except FileNotFoundError:  # the daemon has just deleted it
             continue
         except DoorsightError as error:
-            traces.problems.append(str(error))
+            if _might_show(subject, path):
+                traces.probably_theirs.append(str(path))
+            else:
+                traces.problems.append(str(error))
             continue
+        names = subject.names_in(visit)
         nearest = visit.nearest[0].name if visit.nearest and visit.nearest_probability >= PROBABLY else None
-        if subject.reviewed.get(path.stem, visit.name == subject.name):
+        if subject.reviewed.get(path.stem, visit.name in names):
             traces.theirs.append(str(path))
-        elif path.stem not in subject.reviewed and visit.name is None and nearest == subject.name:
+        elif path.stem not in subject.reviewed and visit.name is None and nearest in names:
             traces.probably_theirs.append(str(path))
-        elif _without(subject.name, visit) != visit:
+        elif _without(names, visit) != visit:
             traces.mentions.append(str(path))
     return traces
 
 
-def erase(traces: Traces, name: str, leave_marks: bool) -> None:
+def erase(traces: Traces, subject: Subject, leave_marks: bool) -> None:
     """A mark is an empty file, which stops `pull` from fetching the visit again."""
-    remove = partial(write_atomically, data=b"") if leave_marks else partial(Path.unlink, missing_ok=True)
     with ThreadPoolExecutor(WRITERS) as pool:
-        list(pool.map(remove, map(Path, traces.theirs + traces.probably_theirs)))
-        list(pool.map(partial(_strike_out, name), map(Path, traces.mentions)))
+        list(pool.map(partial(_remove, leave_marks), map(Path, traces.theirs + traces.probably_theirs)))
+        list(pool.map(partial(_strike_out, subject), map(Path, traces.mentions)))
 
 
-def _strike_out(name: str, path: Path) -> None:
+def _might_show(subject: Subject, damaged: Path) -> bool:
+    with contextlib.suppress(OSError):
+        data = damaged.read_bytes()
+        named = any(msgspec.msgpack.encode(name) in data for name in (subject.name, *subject.former_names))
+        return named or subject.reviewed.get(damaged.stem, False)
+    return False
+
+
+def _remove(leave_mark: bool, path: Path) -> None:
+    if leave_mark and path.suffix == ".visit":
+        write_atomically(path, b"")
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _strike_out(subject: Subject, path: Path) -> None:
     with contextlib.suppress(FileNotFoundError):
-        written_s = path.stat().st_mtime
-        write_atomically(path, _without(name, read_visit(path)).encode())
+        written_s, visit = path.stat().st_mtime, read_visit(path)
+        write_atomically(path, _without(subject.names_in(visit), visit).encode())
         os.utime(path, (written_s, written_s))  # the age cap goes by this
 
 
-def _without(name: str, visit: RecordedVisit) -> RecordedVisit:
-    if visit.name == name:
+def _without(names: set[str], visit: RecordedVisit) -> RecordedVisit:
+    if visit.name in names:
         visit = replace(visit, verdict="unsure", name=None, reason="ambiguous")
-    if visit.nearest and visit.nearest[0].name == name:
+    if visit.nearest and visit.nearest[0].name in names:
         visit = replace(visit, nearest_probability=0)
     return replace(
         visit,
-        nearest=[near for near in visit.nearest if near.name != name],
-        crops=[replace(crop, label=None) if crop.label == name else crop for crop in visit.crops],
+        nearest=[near for near in visit.nearest if near.name not in names],
+        crops=[replace(crop, label=None) if crop.label in names else crop for crop in visit.crops],
     )

@@ -1,1 +1,1 @@
-"""The local page on which a person says who came, so that the gallery learns from the door."""
+"""The page that a household keeps open: a Flask application, and the plain modules in static/."""

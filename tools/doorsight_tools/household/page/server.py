@@ -1,173 +1,154 @@
-"""Serves a review to one browser on this computer."""
+"""Where the page listens, and the server that serves it."""
 
-import logging
+import ipaddress
 import secrets
 import socket
-import threading
-from collections import Counter
+import ssl
+from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import flask
 import msgspec
-from werkzeug.serving import BaseWSGIServer, make_server
+from cheroot import wsgi
+from cheroot.ssl.builtin import BuiltinSSLAdapter
+from flask.typing import ResponseReturnValue
+from werkzeug.middleware.proxy_fix import ProxyFix
 
 from doorsight.errors import DoorsightError
-from doorsight_tools.gallery.recorded.visits import LoadedVisit
-from doorsight_tools.household.page.decisions import Decision
-from doorsight_tools.household.page.session import Rebuilt, Review
+from doorsight_tools.gallery.enrolment.folder import SimilarNameError
+from doorsight_tools.household.home import StaleError
+from doorsight_tools.household.page import access
+from doorsight_tools.household.page.api import doors, gallery, people, visits
+from doorsight_tools.household.page.password import Password
+from doorsight_tools.household.page.state import Page
 
-LOOPBACK = "127.0.0.1"
-ASSETS = {"page.html": "text/html", "page.js": "text/javascript", "page.css": "text/css", "theme.css": "text/css"}
+STATIC = Path(str(files(__package__) / "static"))
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",  # or faces would outlive `forget` in the browser's cache
 }
-MOST_REJUDGED_SHOWN = 60
-
-Json = dict[str, Any]
+PORT_WITH_LOGIN, THREADS, LONGEST_REQUEST, LONGEST_HEADERS = 8443, 24, 1_000_000, 65536
 
 
-class _Choice(msgspec.Struct):
-    visits: list[str]
-    name: str | None
+@dataclass(frozen=True)
+class Listening:
+    address: str = "127.0.0.1"
+    port: int = 0
+    password: Password | None = None
+    tls: BuiltinSSLAdapter | None = None
+    behind_proxy: bool = False
+
+    @classmethod
+    def checked(
+        cls,
+        listen: str,
+        port: int | None,
+        password_file: Path | None,
+        cert: Path | None,
+        key: Path | None,
+        behind_proxy: bool,
+    ) -> "Listening":
+        try:
+            address = ipaddress.ip_address("127.0.0.1" if listen == "localhost" else listen.strip("[]"))
+        except ValueError as error:
+            raise DoorsightError("--listen takes an IP address, such as 0.0.0.0; the port goes in --port") from error
+        if not password_file and (behind_proxy or not address.is_loopback):
+            remedy = "make one with `doorsight password FILE`, and give --password-file FILE"
+            raise DoorsightError(f"a page that other machines can reach needs a password; {remedy}")
+        if not (cert or behind_proxy) and (password_file or key):
+            raise DoorsightError("a password and faces need TLS; give --cert and --key, or --behind-proxy")
+        password = Password(password_file) if password_file else None
+        default_port = PORT_WITH_LOGIN if password else 0
+        return cls(str(address), default_port if port is None else port, password, _tls(cert, key), behind_proxy)
 
 
-def open_server(review: Review, port: int) -> tuple[BaseWSGIServer, str]:
-    """The server, listening, and the page's address. A secret in it keeps this computer's other users out."""
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    secret = secrets.token_urlsafe(16)
+def _tls(cert: Path | None, key: Path | None) -> BuiltinSSLAdapter | None:
     try:
-        listener = socket.create_server((LOOPBACK, port))
+        return BuiltinSSLAdapter(str(cert), str(key or cert)) if cert else None
     except OSError as error:
-        raise DoorsightError(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from error
-    with listener:
-        port = listener.getsockname()[1]
-        server = make_server(LOOPBACK, port, _app(review, secret, port), threaded=True, fd=listener.fileno())
-    return server, f"http://{LOOPBACK}:{port}/{secret}/"
+        cause = "they are not a PEM certificate and its key" if isinstance(error, ssl.SSLError) else error.strerror
+        raise DoorsightError(f"cannot use {cert} and {key or 'its key'}: {cause}; check --cert and --key") from error
 
 
-def _app(review: Review, secret: str, port: int) -> flask.Flask:
+class _Server(wsgi.Server):
+    def error_log(self, msg: str = "", level: int = 20, traceback: bool = False) -> None:
+        if traceback:  # the rest is phones that dropped a connection, or did not trust the certificate
+            super().error_log(msg, level, traceback)
+
+
+def open_server(page: Page, where: Listening) -> tuple[wsgi.Server, str]:
+    """The server, listening, and the page's address."""
+    prefix = "" if where.password else f"/{secrets.token_urlsafe(16)}"
+    server = _Server((where.address, where.port), _app(page, where, prefix), THREADS, request_queue_size=64)
+    server.ssl_adapter, server.max_request_header_size, server.shutdown_timeout = where.tls, LONGEST_HEADERS, 1
+    try:
+        server.prepare()
+    except OSError as error:
+        cause = "the port is taken" if "in use" in str(error) else "the address is not this machine's, or not allowed"
+        raise DoorsightError(f"cannot listen on {where.address}: {cause}; check --listen and --port") from error
+    address = ipaddress.ip_address(where.address)
+    host = socket.gethostname() if address.is_unspecified else f"[{address}]" if address.version == 6 else address
+    return server, f"http{'s' if where.tls else ''}://{host}:{server.bind_addr[1]}{prefix}/"
+
+
+def _app(page: Page, where: Listening, prefix: str) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=None)
-    app.config["MAX_CONTENT_LENGTH"] = 1_000_000
-    app.register_blueprint(_routes(review), url_prefix=f"/{secret}")
+    app.config.update(MAX_CONTENT_LENGTH=LONGEST_REQUEST, ADDRESS=where.address)
+    if where.behind_proxy:
+        app.wsgi_app = ProxyFix(app.wsgi_app)  # type: ignore[method-assign]
+    if where.password:
+        access.require_login(app, where.password)
+    else:
+        access.keep_to_loopback(app)
+    app.register_blueprint(_routes(page), url_prefix=prefix)
 
-    @app.before_request
-    def refuse_other_sites() -> None:
-        request = flask.request
-        own_host = request.headers.get("Host") in (f"{LOOPBACK}:{port}", f"localhost:{port}")
-        own_origin = request.origin == f"http://{request.host}" or (not request.origin and request.method != "POST")
-        if not (own_host and own_origin):
-            flask.abort(403)
+    @app.get("/healthz")
+    def health() -> ResponseReturnValue:
+        return flask.Response("ok", mimetype="text/plain")
 
     @app.after_request
     def add_headers(response: flask.Response) -> flask.Response:
+        if flask.request.method == "POST":
+            page.look_again()
         response.headers.update(HEADERS)
         return response
 
     @app.errorhandler(404)
-    def point_to_the_page(error: Exception) -> flask.Response:
+    def point_to_the_page(error: Exception) -> ResponseReturnValue:
         return flask.Response("Open the whole address that `doorsight review` printed.", 404, mimetype="text/plain")
 
     @app.errorhandler(DoorsightError)
     @app.errorhandler(msgspec.DecodeError)
     @app.errorhandler(OSError)
-    def explain(error: Exception) -> tuple[Json, int]:
+    def explain(error: Exception) -> tuple[dict[str, Any], int]:
         if isinstance(error, OSError):
-            return {"error": f"{error.filename}: {error.strerror}; check the folder and the disk"}, 400
-        return {"error": str(error)}, 400
+            return {"error": f"{error.filename or 'writing'}: {error.strerror}; check the folder and the disk"}, 400
+        if isinstance(error, SimilarNameError):
+            return {"error": str(error), "similar": error.known}, 409
+        return {"error": str(error)}, 409 if isinstance(error, StaleError) else 400
 
     return app
 
 
-def _routes(review: Review) -> flask.Blueprint:
-    routes, turn = flask.Blueprint("review", __name__), threading.Lock()
+def _routes(page: Page) -> flask.Blueprint:
+    routes = flask.Blueprint("page", __name__)
 
     @routes.get("/")
-    @routes.get("/<name>")
-    def asset(name: str = "page.html") -> flask.Response:
-        if name not in ASSETS:
-            flask.abort(404)
-        return flask.Response((files(__package__) / name).read_bytes(), mimetype=ASSETS[name])
+    def home() -> ResponseReturnValue:
+        return flask.Response((files(__package__) / "page.html").read_bytes(), mimetype="text/html")
 
-    @routes.get("/crops/<id>/<int:number>")
-    def crop(id: str, number: int) -> flask.Response:
-        try:
-            return flask.Response(review.visits[id].record.crops[number].jpeg, mimetype="image/jpeg")
-        except LookupError:
-            flask.abort(404)
+    @routes.get("/static/<name>")
+    def asset(name: str) -> ResponseReturnValue:
+        return flask.send_from_directory(STATIC, name, mimetype=MEDIA_TYPES.get(Path(name).suffix))
 
-    @routes.get("/state")
-    def state() -> Json:
-        with turn:
-            return _state(review, flask.request.args.get("groups", 10, int))
-
-    @routes.post("/decide")
-    def decide() -> Json:
-        choice = msgspec.json.decode(flask.request.get_data(), type=_Choice)
-        with turn:
-            review.decide(choice.visits, choice.name)
-            return _decision(review.history[-1])
-
-    @routes.post("/undo")
-    def undo() -> Json:
-        with turn:
-            return _decision(review.undo())
-
-    @routes.post("/rebuild")
-    def rebuild() -> Json:
-        with turn:
-            return _rebuilt(review.rebuild())
-
+    for module in (gallery, visits, people, doors):
+        module.add_routes(routes, page)
     return routes
-
-
-def _state(review: Review, most_groups: int) -> Json:
-    groups = review.groups()
-    return {
-        "people": review.names(),
-        "gallery": str(review.output),
-        "problems": review.problems[:3],
-        "waiting": sum(map(len, groups.values())),
-        "group_count": len(groups),
-        "can_undo": bool(review.history),
-        "groups": [
-            {"number": number, "learnable": bool(group[0].views), "visits": [_visit(visit) for visit in group]}
-            for number, group in list(groups.items())[:most_groups]
-        ],
-    }
-
-
-def _visit(visit: LoadedVisit) -> Json:
-    record = visit.record
-    return {
-        "id": visit.id,
-        **{key: getattr(record, key) for key in ("door", "time", "verdict", "name", "reason")},
-        "nearest": msgspec.to_builtins(record.nearest),
-        "crops": [{"label": crop.label, "quality": crop.quality} for crop in record.crops],
-    }
-
-
-def _decision(decision: Decision) -> Json:
-    return {"visits": [visit.id for visit in decision.visits], "name": decision.name}
-
-
-def _rebuilt(rebuilt: Rebuilt) -> Json:
-    tallies: dict[str | None, Counter[str]] = {}
-    for each in sorted(rebuilt.visits, key=lambda each: (each.said is None, each.said)):
-        tallies.setdefault(each.said, Counter()).update(
-            visits=1,
-            before=int(each.visit.record.name == each.said),
-            now=int(each.now == each.said),
-            wrong=int(each.now not in (each.said, None)),
-        )
-    telling = sorted(rebuilt.visits, key=lambda each: (each.now == each.said, each.now == each.visit.record.name))
-    return {
-        "people": rebuilt.people,
-        "warnings": rebuilt.warnings,
-        "tallies": [{"name": name, **tally} for name, tally in tallies.items()],
-        "visits": [_visit(each.visit) | {"said": each.said, "now": each.now} for each in telling[:MOST_REJUDGED_SHOWN]],
-    }

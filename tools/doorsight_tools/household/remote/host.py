@@ -3,18 +3,16 @@
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Collection, Generator, Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from doorsight.base.files import write_atomically
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery
-from doorsight.publish.recording.visit_file import DOOR, FILE_NAME, WRITERS, visit_files
+from doorsight_tools.household import ledger
 from doorsight_tools.household.forgetting.visits import Subject
 from doorsight_tools.household.remote.messages import MARK, DoorAnswer, Found, SentVisit
 
@@ -34,7 +32,19 @@ class Host:
     remote_visits: str
     remote_runtime: str
 
+    @classmethod
+    def remembered(cls, record: ledger.Record) -> "Host":
+        return msgspec.convert(record.host, cls)
+
+    def remember(self, local_end: Path) -> None:
+        ledger.note(ledger.Record("host", self.name, ledger.place_of(local_end), host=asdict(self)))
+
     def push(self, gallery: Path, wait_s: float = 30) -> Iterator[str]:
+        for line in self.install(gallery, wait_s):
+            self.remember(gallery)
+            yield line
+
+    def install(self, gallery: Path, wait_s: float = 30) -> Iterator[str]:
         """Lines that say what became of it. It is an error if a running daemon did not take it."""
         Gallery.load(gallery)
         arguments = ["install", self.remote_gallery, self.remote_runtime, str(wait_s)]
@@ -49,26 +59,26 @@ class Host:
         if silent := [answer.door for answer in answers if answer.outcome == "silent"]:
             raise DoorsightError(
                 f"the door {silent[0]} has not taken the gallery after {wait_s:g} s;"
-                f" see `journalctl -u doorsight@{silent[0]}` on {self.name}"
+                f" see `journalctl -t doorsight` on {self.name}"
             )
         if not answers:
             yield f"No daemon reports in {self.remote_runtime} that it uses this file; one that starts will read it"
 
-    def pull(self, folder: Path) -> int:
-        """Fetch the visits that `folder` has never had, and count them."""
+    def visits(self, had: Collection[str]) -> Iterator[SentVisit]:
+        return self._ask(["visits", self.remote_visits], msgspec.json.encode(had), SentVisit)
 
-        def keep(sent: SentVisit) -> None:
-            door, _, name = sent.name.partition("/")
-            if not (DOOR.fullmatch(door) and FILE_NAME.fullmatch(name)):
-                raise DoorsightError(f"{self.name} sent {sent.name!r}, which is no visit; check --remote-visits")
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            (folder / door).mkdir(0o700, exist_ok=True)
-            write_atomically(folder / door / name, sent.data)
+    def still_holds(self, names: Collection[str]) -> set[str]:
+        (held,) = self._ask(["holds", self.remote_visits], msgspec.json.encode(names), set[str])
+        return held
 
-        had = [path.name for path in visit_files(folder)] if folder.exists() else []
-        with ThreadPoolExecutor(WRITERS) as pool:
-            arriving = self._ask(["visits", self.remote_visits], msgspec.json.encode(had), SentVisit)
-            return len(list(pool.map(keep, arriving)))
+    def changes(self) -> Generator[bool, None, None]:
+        """Every few seconds and without end, whether its recorded visits have changed."""
+        return self._ask(["watch", self.remote_visits], b"", bool)
+
+    def people(self) -> dict[str, str]:
+        """The id of each person in its gallery, by name."""
+        (ids,) = self._ask(["people", self.remote_gallery], b"", dict[str, str])
+        return ids
 
     def find(self, subject: Subject) -> Found:
         (found,) = self._ask(["find", self.remote_gallery, self.remote_visits], msgspec.json.encode(subject), Found)
@@ -77,17 +87,17 @@ class Host:
     def erase(self, subject: Subject) -> None:
         list(self._ask(["erase", self.remote_visits], msgspec.json.encode(subject), type(None)))
 
-    def delete_gallery(self) -> None:
-        list(self._ask(["delete-gallery", self.remote_gallery], b"", type(None)))
-
-    def _ask(self, arguments: list[str], request: bytes, kind: type[T]) -> Iterator[T]:
+    def command(self, verb: str, *arguments: str) -> list[str]:
         sudo = ["sudo", "-n", "-u", "doorsight"] if self.sudo else []
-        words = [*sudo, self.remote_program, "device", arguments[0], "--", *arguments[1:]]
+        words = [*sudo, self.remote_program, "device", verb, "--", *arguments]
         try:
             ssh = shlex.split(self.ssh)
         except ValueError as error:
             raise DoorsightError(f"--ssh is not a command ({error}); check its quotes") from error
-        command = [*ssh, "-T", *PATIENCE, "--", self.name, " ".join(map(_quoted, words))]
+        return [*ssh, "-T", *PATIENCE, "--", self.name, " ".join(map(_quoted, words))]
+
+    def _ask(self, arguments: list[str], request: bytes, kind: type[T]) -> Generator[T, None, None]:
+        command = self.command(*arguments)
         finished = False
         # Files on both sides of the one pipe, so that neither end can block the other.
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as complaints:
@@ -114,6 +124,8 @@ class Host:
         if cause.startswith("sudo") or "sudo: " in cause:
             remedy = "log in as the user who ran the installer or, on a Pi set up by hand, give --no-sudo"
             return DoorsightError(f"on {self.name}: {cause}; {remedy}")
+        if "No such command" in cause:
+            return DoorsightError(f"Doorsight on {self.name} is older than this one; run its installer again")
         if status in (0, NOT_FOUND):
             return DoorsightError(f"on {self.name}: {cause}; install Doorsight there, or give --remote-program")
         return DoorsightError(f"on {self.name}: {cause}")

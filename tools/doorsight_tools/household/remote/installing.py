@@ -4,13 +4,15 @@ import contextlib
 import shutil
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from doorsight.base.files import write_atomically
 from doorsight.errors import DoorsightError
-from doorsight.gallery.file import Gallery, stored_checksum
+from doorsight.gallery.file import GALLERY, Gallery, stored_checksum
+from doorsight_tools.household.lock import locked
 from doorsight_tools.household.remote.messages import DoorAnswer
 
 POLL_S = 0.1
@@ -21,6 +23,7 @@ class _Status(msgspec.Struct):
     serving: str | None
     refused: str | None
     error: str | None
+    doors: list[str] = []
 
 
 def install(data: bytes, target: Path, runtime: Path, wait_s: float) -> list[DoorAnswer]:
@@ -28,7 +31,9 @@ def install(data: bytes, target: Path, runtime: Path, wait_s: float) -> list[Doo
     target = target.resolve()
     if target.is_dir() or not target.parent.is_dir():
         raise DoorsightError(f"cannot write {target}; give --remote-gallery the file that the daemon reads")
-    with tempfile.TemporaryDirectory(prefix=".push-", dir=target.parent) as folder:
+    if target.exists():
+        replace(GALLERY, option="--remote-gallery").check(target)
+    with locked(target.parent), _scratch_folder(target) as folder:
         new, old = Path(folder, "received"), Path(folder, "previous")
         write_atomically(new, data)
         Gallery.load(new)
@@ -47,15 +52,24 @@ def install(data: bytes, target: Path, runtime: Path, wait_s: float) -> list[Doo
     return answers
 
 
+def _scratch_folder(target: Path) -> tempfile.TemporaryDirectory[str]:
+    for killed in target.parent.glob(".push-*"):  # its galleries may hold somebody who has been forgotten since
+        shutil.rmtree(killed)
+    return tempfile.TemporaryDirectory(prefix=".push-", dir=target.parent)
+
+
 def _answers(gallery: Path, runtime: Path, checksum: str) -> list[DoorAnswer]:
     answers = []
     for path in sorted([*runtime.glob("gallery.json"), *runtime.glob("*/gallery.json")]):
         with contextlib.suppress(FileNotFoundError):  # that daemon has just stopped
-            status, door = msgspec.json.decode(path.read_bytes(), type=_Status), path.parent.name
+            status = msgspec.json.decode(path.read_bytes(), type=_Status)
             if Path(status.path).resolve() != gallery:
                 continue
-            if status.serving == checksum:
-                answers.append(DoorAnswer(door, "took"))
-            else:
-                answers.append(DoorAnswer(door, "refused" if status.refused == checksum else "silent", status.error))
+            for door in status.doors or [path.parent.name]:
+                if status.serving == checksum:
+                    answers.append(DoorAnswer(door, "took"))
+                else:
+                    answers.append(
+                        DoorAnswer(door, "refused" if status.refused == checksum else "silent", status.error)
+                    )
     return answers

@@ -29,6 +29,7 @@ class Found(msgspec.Struct, frozen=True):
     engine: EngineChoice | None
     """None where there is no gallery."""
     traces: Traces
+    ids: dict[str, str] = {}
 
 
 def send(message: object) -> None:

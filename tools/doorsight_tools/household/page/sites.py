@@ -1,0 +1,93 @@
+"""The machines that doors are on: this one, and each `--host`."""
+
+import contextlib
+import threading
+import time
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from doorsight.errors import DoorsightError
+from doorsight.service.live.client import LiveView, LocalView, RemoteView
+from doorsight.service.live.protocol import DoorStatus
+from doorsight_tools.household.remote.host import Host
+from doorsight_tools.household.remote.pulling import Caps, pull
+
+STATUS_PERIOD_S, RETRY_S = 1.5, 20
+IDLE_S = 30
+"""With no page open for this long, the Pi is left in peace."""
+
+
+class Site(ABC):
+    name: str
+    view: LiveView
+    fault = ""
+
+    @abstractmethod
+    def doors(self) -> list[DoorStatus] | None:
+        """None until it has answered."""
+
+
+class LocalSite(Site):
+    def __init__(self, runtime: Path | None) -> None:
+        self.name, self.view = "", LocalView(runtime)
+
+    def doors(self) -> list[DoorStatus]:
+        try:
+            doors, self.fault = self.view.doors(), ""
+        except DoorsightError as error:
+            doors, self.fault = [], str(error)
+        return doors
+
+
+class RemoteSite(Site):
+    """Asks from threads of its own, so that a Pi that is away holds up no request."""
+
+    view: RemoteView
+
+    def __init__(self, host: Host, visits: Path, caps: Caps) -> None:
+        self.name, self.view = host.name, RemoteView(host.command("live", host.remote_runtime))
+        self.pull_fault = ""
+        self._host, self._visits, self._caps = host, visits, caps
+        self._doors: list[DoorStatus] | None = None
+        self._wanted_s, self._closed = -float("inf"), threading.Event()
+
+    def start(self) -> None:
+        for work in (self._keep_pulling, self._keep_asking):
+            threading.Thread(target=work, name=self.name, daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self.view.close()
+
+    def doors(self) -> list[DoorStatus] | None:
+        self._wanted_s = time.monotonic()
+        return self._doors
+
+    def _keep_asking(self) -> None:
+        while not self._closed.wait(RETRY_S / 4 if self.fault else STATUS_PERIOD_S):
+            if time.monotonic() - self._wanted_s > IDLE_S:
+                self._doors, self.fault = None, ""
+                self.view.close()
+                continue
+            try:
+                self._doors, self.fault = self.view.doors(), ""
+            except (DoorsightError, OSError) as error:
+                self._doors, self.fault = [], str(error)
+
+    def _keep_pulling(self) -> None:
+        while not self._closed.is_set():
+            try:
+                self._pull()
+                with contextlib.closing(self._host.changes()) as changes:
+                    for changed in changes:
+                        if self._closed.is_set():
+                            return
+                        if changed:
+                            self._pull()
+            except (DoorsightError, OSError) as error:
+                self.pull_fault = str(error)
+            self._closed.wait(RETRY_S)
+
+    def _pull(self) -> None:
+        pull(self._host, self._visits, self._caps)
+        self.pull_fault = ""

@@ -1,0 +1,61 @@
+"""Brings a Pi's recorded visits into a folder here, and keeps that folder within the caps too."""
+
+import contextlib
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from doorsight.base.files import write_atomically
+from doorsight.errors import DoorsightError
+from doorsight.publish.recording.store import VisitStore
+from doorsight.publish.recording.visit_file import DOOR, FILE_NAME, WRITERS, visit_files
+from doorsight_tools.household.lock import locked
+from doorsight_tools.household.remote.host import Host
+from doorsight_tools.household.remote.messages import SentVisit
+
+
+@dataclass(frozen=True)
+class Caps:
+    """For each door. A visit that the Pi still holds is within the Pi's own caps, and stays."""
+
+    max_mb: float
+    max_days: float
+
+
+def pull(host: Host, folder: Path, caps: Caps) -> tuple[int, int]:
+    """Fetch the visits that `folder` has never had. Returns how many came, and how many old ones went."""
+
+    def keep(sent: SentVisit) -> None:
+        door, _, name = sent.name.partition("/")
+        if not (DOOR.fullmatch(door) and FILE_NAME.fullmatch(name)):
+            raise DoorsightError(f"{host.name} sent {sent.name!r}, which is no visit; check --remote-visits")
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        (folder / door).mkdir(0o700, exist_ok=True)
+        write_atomically(folder / door / name, sent.data)
+        with contextlib.suppress(ValueError):
+            ended_s = min(time.time(), datetime.fromisoformat(name[:16]).timestamp())
+            os.utime(folder / door / name, (ended_s, ended_s))  # the age cap goes by this
+
+    with locked(folder) if folder.exists() else contextlib.nullcontext():
+        had = [path.name for path in visit_files(folder)] if folder.exists() else []
+        with ThreadPoolExecutor(WRITERS) as pool:
+            fetched = len(list(pool.map(keep, host.visits(had))))
+        host.remember(folder)
+        return fetched, _trim(host, folder, caps) if had else 0
+
+
+def _trim(host: Host, folder: Path, caps: Caps) -> int:
+    doors = {path.parent for path in visit_files(folder)} - {folder}
+    stores = (VisitStore(door, caps.max_mb * 1e6, caps.max_days * 86400) for door in doors)
+    old = [store.folder / name for store in stores for name in store.past_the_caps()]
+    try:
+        held = host.still_holds([path.name for path in old]) if old else set()
+    except DoorsightError:  # they go at the next pull that gets an answer
+        return 0
+    gone = [path for path in old if path.name not in held]
+    for path in gone:
+        path.unlink(missing_ok=True)
+    return len(gone)
