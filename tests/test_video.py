@@ -115,6 +115,15 @@ def test_damage_is_skipped_and_counted(tmp_path, caplog, name, place):
     assert caplog.text.count("is damaged") == 1
 
 
+def test_a_file_that_was_cut_short_is_read_as_far_as_it_goes_and_says_so(tmp_path, caplog):
+    path = film(tmp_path / "clip.mkv", "-g 10", "testsrc2=s=160x120:r=10:d=8")
+    assert len(frames(path)) == 80
+    assert not caplog.text
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert 30 < len(frames(path)) < 50
+    assert "lasts 8.0 s, but its pictures end at" in caplog.text
+
+
 def test_recordings_joined_end_to_end_run_on_whatever_their_sizes(tmp_path):
     parts = [film(tmp_path / f"{size}.ts", f"-s {size} -c:v libx264").read_bytes() for size in ("320x240", "160x120")]
     (tmp_path / "joined.ts").write_bytes(b"".join(parts))

@@ -77,7 +77,7 @@ class LiveSource(Source):
 
     def _is_hung(self) -> bool:
         if time.monotonic() - self._active_s > HUNG_S:
-            self._thread.join(min(HUNG_S, 10))  # the whole process may have been stopped
+            time.sleep(min(HUNG_S, 2))  # the whole process may have been stopped, and that thread not yet woken
         return not self._thread.is_alive() or time.monotonic() - self._active_s > HUNG_S
 
     def _run(self, camera: Camera | None) -> None:

@@ -15,6 +15,7 @@ from doorsight.errors import DoorsightError
 log = logging.getLogger(__name__)
 
 MOST_FAILED_READS = 100
+SHORTFALL_S = 2
 RESTART_S = 1
 """Timestamps that fall back further than this belong to another recording, joined on."""
 
@@ -66,6 +67,8 @@ class Video(Recording):
             raise DoorsightError(f"cannot read {self._name} beyond {time_s:.1f} s: {self._failure}; copy it again")
         if self.damaged:
             log.warning("%s is damaged: skipped %d of its packets, whole or in part", self._name, self.damaged)
+        if time_s < self.duration_s - 2 * self._period_s - SHORTFALL_S:  # Matroska passes over damage in silence
+            log.warning("%s lasts %.1f s, but its pictures end at %.1f s", self._name, self.duration_s, time_s)
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
         for packet in self._needed(self._packets()) if self._pacer.fps < 1 else self._packets():

@@ -103,6 +103,7 @@ def _without_end_marker(path: Path) -> Pillow.Image | None:
 
 
 def _moments(path: Path) -> Iterator[Image]:
+    frame = None
     try:
         with closing(VideoFile(path, MOST_MOMENTS_A_SECOND)) as video:
             if video.duration_s > LONGEST_VIDEO_S:
@@ -114,7 +115,8 @@ def _moments(path: Path) -> Iterator[Image]:
     except UnusableFileError:
         raise
     except DoorsightError as error:
-        raise UnusableFileError("damaged, or not a video; copy it again") from error
+        if not frame:  # what came before the damage will do
+            raise UnusableFileError("damaged, or not a video; copy it again") from error
 
 
 def _workable(image: Image) -> Image:
