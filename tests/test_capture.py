@@ -370,7 +370,7 @@ def test_http_video_that_cannot_be_decoded_in_time_stays_fresh_and_says_so(monke
 
 def test_a_stream_joined_long_before_a_key_frame_waits_for_it(monkeypatch):
     monkeypatch.setattr(stream, "QUIET_S", 0.5)
-    with WebCamera(key_frames=45, joined_late=True) as camera, opened(source=f"{camera.url}/h264.ts") as source:
+    with WebCamera(key_frames=80, joined_late=True) as camera, opened(source=f"{camera.url}/h264.ts") as source:
         first(source, lambda _: "no key frame yet" in source.fault)
         assert first(source).picture.shape == (240, 320, 3)
         assert camera.requests == 1
