@@ -22,6 +22,7 @@ UNREST_RISE, UNREST_FALL = 1.5, 0.5
 PROBE_S, SWEEP_S = 1.5, 20.0
 PAUSE_S, PAUSE_PER_VIEW_S = 0.15, 0.3
 MOST_REGIONS = 6
+HEAD_SIZES, BODY_WIDTHS, BODY_HEIGHTS = 1.9, 4, 9
 _SOLID, _MARGIN = np.ones((2, 2), np.uint8), np.ones((9, 9), np.uint8)
 
 
@@ -39,8 +40,11 @@ class MotionGate:
         self._whole = Box(0, 0, 0, 0)
         self._time_s = self._probed_s = self._swept_s = self._paused_until_s = -math.inf
 
-    def regions(self, frame: Pixels, time_s: float, watched: Sequence[Box] = ()) -> list[Box]:
-        """The parts to search now, in the frame's pixels. They count as searched from here on, and so do `watched`."""
+    def regions(self, frame: Pixels, time_s: float, faces: Sequence[Box] = ()) -> list[Box]:
+        """The parts to search now, in the frame's pixels. They count as searched from here on.
+
+        So do the heads around `faces`, which are followed anyway. Their bodies are searched only by a probe.
+        """
         if time_s < self._paused_until_s:
             return []
         cells, self._whole = _cells(Picture.of(frame)), Box.of(frame)
@@ -51,10 +55,8 @@ class MotionGate:
         ratios = (cells[::4, ::4] / self._searched[::4, ::4]).ravel()
         levelled = cells / np.partition(ratios, len(ratios) // 2)[len(ratios) // 2]
         across, down = frame.shape[1] / cells.shape[1], frame.shape[0] / cells.shape[0]
-        for box in watched:
-            x, y, width, height = box.intersection(self._whole)
-            part = np.s_[round(y / down) : round((y + height) / down), round(x / across) : round((x + width) / across)]
-            self._searched[part] = self._previous[part] = levelled[part]
+        for head in (self._cells_in(face.scaled(HEAD_SIZES)) for face in faces):
+            self._searched[head] = self._previous[head] = levelled[head]
         elapsed = min(time_s - self._time_s, 1)
         rising = cv2.absdiff(levelled, self._previous) > self._unrest
         self._unrest += np.where(rising, np.float32(UNREST_RISE * elapsed), np.float32(-UNREST_FALL * elapsed))
@@ -69,6 +71,9 @@ class MotionGate:
         elif changed.any():
             # Flicker comes in specks and streaks. A head is a solid patch.
             unusual = (excess > UNREST_FACTOR * np.maximum(self._unrest, 0)).view(np.uint8)
+            for face in faces:
+                width, height = BODY_WIDTHS * face.width, BODY_HEIGHTS * face.height
+                unusual[self._cells_in(Box(face.centre[0] - width / 2, face.y + face.height, width, height))] = 0
             changed = cv2.erode(unusual, _SOLID)
         if not changed.any():
             return []
@@ -95,6 +100,11 @@ class MotionGate:
         x, y = min(max(column - width // 2, 0), columns - width), min(max(row - height // 2, 0), rows - height)
         self._activity[y : y + height, x : x + width] = 0
         return Box(x * across, y * down, width * across, height * down)
+
+    def _cells_in(self, box: Box) -> tuple[slice, slice]:
+        x, y, width, height = box.intersection(self._whole)
+        down, across = self._searched.shape[0] / self._whole.height, self._searched.shape[1] / self._whole.width
+        return slice(round(y * down), round((y + height) * down)), slice(round(x * across), round((x + width) * across))
 
     def _sweep(self, cells: Array, time_s: float) -> list[Box]:
         self._searched, self._previous, self._swept_s = cells.copy(), cells, time_s

@@ -10,7 +10,7 @@ from doorsight.vision.tracking.motion import VIEW_PIXELS, MotionGate
 
 MOST_SEARCH_PIXELS = 448 * 336
 MOST_HINTS = 4
-WATCHED_SIZES, PERSON_SIZES = 1.9, 3
+PERSON_SIZES = 3
 MOST_SEARCHES_BETWEEN_TURNS = 8
 
 
@@ -21,7 +21,7 @@ class Search:
 
     def faces(self, frame: Picture, time_s: float, known: Sequence[Box]) -> list[Face]:
         """The faces where the picture has changed, but for those at `known`."""
-        regions = self._gate.regions(frame, time_s, [box.scaled(WATCHED_SIZES) for box in known])
+        regions = self._gate.regions(frame, time_s, known)
         if not regions:
             return []
         roll = self._tilt.roll
