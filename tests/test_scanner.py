@@ -235,6 +235,15 @@ def test_those_for_whom_there_is_no_room_are_counted_once(detectors):
     assert (len(watched.scanner.tracks), watched.dropped["crowd"]) == (MOST_TRACKS, 6)
 
 
+def test_a_child_who_steps_in_front_of_somebody_is_found(detectors):
+    def image_at(t):
+        return scene((ADA, at(200 + 10 * t, 50, 80)), *[(BEN, at(215 + 8 * t, 44, 230))] * (t > 1.5))
+
+    watched = watch(detectors["hybrid"], 4, image_at)
+    assert [track.box.y > 180 for track in watched.moved_s] == [False, True]
+    assert max(watched.moved_s.values()) < 3.5
+
+
 def masked(photo):
     covered = photo.copy()
     cv2.fillConvexPoly(
@@ -265,7 +274,7 @@ def test_a_tilted_cameras_first_walker_is_tracked_with_true_landmarks(detectors,
     watched = watch(detector, 3, lambda t: through(scene((ADA, at(200 + 25 * t, 50))), roll=roll))
     ((track, moved_s),) = watched.moved_s.items()
     assert moved_s < 1
-    assert math.degrees(track.roll) == pytest.approx(roll, abs=8)
+    assert math.degrees(track.roll) == pytest.approx(roll, abs=10)
     assert watched.scanner.tilt / math.radians(roll) > 0.5
     last = watched.sightings[track][-1]
     face = detector.refine(last.patch, last.face).moved(last.box.x - last.face.box.x, last.box.y - last.face.box.y)

@@ -44,10 +44,15 @@ def grey_window(frame: Pixels, box: Box, size: tuple[int, int], roll: float = 0)
     return warp(*_needed(Picture.of(frame), _onto(box, size, roll), size, colour=False), size)
 
 
-def part(frame: Pixels, box: Box) -> Picture:
-    """What `box` covers, to the nearest pixel. It must lie inside the frame."""
+def resampled(frame: Pixels, box: Box, size: tuple[int, int], colour: bool = True) -> Image:
+    """A faster `window`, for a box inside the frame, which is rounded to whole pixels."""
     x, y, width, height = box.rounded()
-    return Picture.of(frame).region(slice(y, y + height), slice(x, x + width))
+    part = Picture.of(frame).region(slice(y, y + height), slice(x, x + width))
+    resize = part.resized if colour else part.grey
+    if width <= 2 * size[0]:
+        return resize(size, cv2.INTER_LINEAR)
+    # Halving is the only averaging that OpenCV has fast code for.
+    return cv2.resize(resize((2 * size[0], 2 * size[1]), cv2.INTER_LINEAR), size, interpolation=cv2.INTER_AREA)
 
 
 def _onto(box: Box, size: tuple[int, int], roll: float) -> Array:

@@ -47,34 +47,37 @@ def rewrite_yunet(original: bytes) -> bytes:
 def rewrite_sface(original: bytes) -> bytes:
     """No weights among the inputs, batch norms folded away, no PRelu, and int8 weights in the file.
 
-    PRelu has no fast kernel. It equals a·x + (1−a)·relu(x); scaling x by |1−a| in the layer before leaves
-    c·x ± relu(x), with the sign moved into the layer after. That is one depthwise convolution and one Relu.
+    Every layer gives the negative of its published output, which is what `_negated_prelu` needs.
     """
     source = _Source(original)
     graph = Graph([1, 3, 112, 112])
     subtract, multiply = (source.value(source.all(kind)[0].input[1]) for kind in ("Sub", "Mul"))
-    x = graph.add("Mul", graph.add("Sub", Graph.INPUT, subtract), multiply)
+    x = graph.add("Mul", graph.add("Sub", subtract, Graph.INPUT), multiply)
     *norms, feature_norm, output_norm = source.all("BatchNormalization")
-    sign = np.ones(3, np.float32)
     for conv, norm, prelu in zip(source.all("Conv"), norms, source.all("PRelu"), strict=True):
-        slope, (gain, bias) = source.value(prelu.input[1]).ravel(), source.affine(norm)
-        options, scale = _attributes(conv), np.abs(1 - slope)
-        weight: Array | str
-        if len(sign) > QUANTISATION_BLOCK and options.get("group", 1) == 1 and (sign > 0).all():
-            weight = source.weight(graph, conv.input[1], gain * scale)
-        else:  # small enough to store as floats
-            signs = sign[:, None, None, None] if options.get("group", 1) > 1 else sign[:, None, None]
-            weight = source.value(conv.input[1]) * (gain * scale)[:, None, None, None] * signs
-        x = graph.add("Conv", x, weight, bias * scale, **options)
-        linear = graph.add("Conv", x, (slope / (1 - slope)).reshape(-1, 1, 1, 1), group=len(slope))
-        x, sign = graph.add("Add", linear, graph.add("Relu", x)), np.sign(1 - slope)
+        (gain, bias), floats = source.affine(norm), source.value(conv.input[1])
+        large = floats.shape[1] > QUANTISATION_BLOCK
+        weight = source.weight(graph, conv.input[1], gain) if large else floats * gain[:, None, None, None]
+        x = graph.add("Conv", x, weight, -bias, **_attributes(conv))
+        x = _negated_prelu(graph, x, source.value(prelu.input[1]).ravel())
     gain, bias = source.affine(feature_norm)
-    x = graph.add("Add", graph.add("Mul", x, (gain * sign)[:, None, None]), bias[:, None, None])
+    x = graph.add("Add", graph.add("Mul", x, -gain[:, None, None]), bias[:, None, None])
 
     dense = source.all("Gemm")[0]
     x = graph.add("Add", _int8_product(graph, x, *source.quantised(dense.input[1])), source.value(dense.input[2]))
     gain, bias = source.affine(output_norm)
     return graph.serialise(graph.add("Add", graph.add("Mul", x, gain), bias))
+
+
+def _negated_prelu(graph: Graph, y: str, slope: Array) -> str:
+    """−PRelu(−y), as y + (a−1)·relu(y), because PRelu has no fast kernel.
+
+    The product is written as a batch norm so that onnxruntime picks what the processor has: one NCHWc convolution
+    that also adds, or else its own kernel for batch norms, which is faster there than a convolution or Mul.
+    """
+    zeros = np.zeros_like(slope)
+    product = graph.add("BatchNormalization", graph.add("Relu", y), slope - 1, zeros, zeros, zeros + 1, epsilon=0.0)
+    return graph.add("Add", product, y)
 
 
 def _int8_product(graph: Graph, x: str, weights: Array, scales: Array, zeros: Array) -> str:

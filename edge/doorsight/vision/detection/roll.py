@@ -9,7 +9,8 @@ OTHER_ROLLS = math.radians(27), math.radians(-27)
 """With the upright search, these reach `MOST_ROLL` for a detector that sees only 15° each way."""
 TRUST = 0.75
 """The weight of one measurement of a face's roll, which errs by about 6°, against what was believed."""
-TILT_MEMORY = 30
+KNOWN_AFTER, TILT_MEMORY = 6, 30
+"""In measurements."""
 
 
 class Tilt:
@@ -17,6 +18,10 @@ class Tilt:
 
     def __init__(self) -> None:
         self.roll, self.measurements = 0.0, 0
+
+    @property
+    def is_known(self) -> bool:
+        return self.measurements >= KNOWN_AFTER
 
     def add(self, roll: float) -> None:
         self.measurements += 1

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Array, Image
-from doorsight.vision.crops import part, planes, window
+from doorsight.vision.crops import planes, resampled, window
 from doorsight.vision.faces import Box, Face, Pixels, noticeable, without_duplicates
 from doorsight.vision.network import Network
 
@@ -40,10 +40,7 @@ class YuNet:
             factors = [ENLARGEMENT * scale]
         for factor in factors:
             size = max(1, round(region.width * factor)), max(1, round(region.height * factor))
-            if roll:
-                small = window(frame, region, size, roll)
-            else:
-                small = part(frame, region).resized(size, cv2.INTER_AREA if factor <= 0.5 else cv2.INTER_LINEAR)
+            small = _cut(frame, region, size, roll)
             padded = cv2.copyMakeBorder(
                 _brightened(small, max(factor, 1)), 0, -size[1] % 32, 0, -size[0] % 32, cv2.BORDER_CONSTANT
             )
@@ -100,9 +97,15 @@ class YuNet:
 
 def _around(frame: Pixels, box: Box, roll: float, side: int, face_size: int) -> tuple[Image, Box]:
     """A fixed input size makes the cost the same for a face of any size, and enlarges the small ones."""
-    span = box.size * side / face_size
-    region = Box.around(*box.centre, span, span)
-    return window(frame, region, (side, side), roll), region
+    span = max(1, round(box.size * side / face_size))
+    region = Box(*Box.around(*box.centre, span, span).rounded())
+    return _cut(frame, region, (side, side), roll), region
+
+
+def _cut(frame: Pixels, region: Box, size: tuple[int, int], roll: float) -> Image:
+    if roll or region.share_inside(Box.of(frame)) < 1:
+        return window(frame, region, size, roll)
+    return resampled(frame, region, size)
 
 
 def _level(image: Image) -> float:

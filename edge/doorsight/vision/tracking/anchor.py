@@ -88,8 +88,7 @@ class Anchor:
     def _surroundings(self, frame: Picture) -> Image:
         scale = min(1, SCENE_SIDE / max(self._around[2:]))
         width, height = (math.ceil(side * scale) for side in self._around[2:])
-        finer = crops.part(frame, self._around).grey((2 * width, 2 * height), cv2.INTER_LINEAR)
-        return cv2.resize(finer, (width, height), interpolation=cv2.INTER_AREA)
+        return crops.resampled(frame, self._around, (width, height), colour=False)
 
     def _camera_changed(self, frame: Picture, box: Box, shift: Array) -> bool:
         """Whether the scene, away from this head and its body, is lit anew or has gone the way of the face."""
@@ -102,9 +101,13 @@ class Anchor:
         if abs(math.log((cv2.mean(scene, away)[0] + 8) / (cv2.mean(self._scene, away)[0] + 8))) > FLASH:
             return True
         then, now = (np.clip(_edges(image) * CONTRAST + 128, 0, 255).astype(np.uint8) for image in (self._scene, scene))
-        moved = crops.warp(then, np.column_stack([np.eye(2), shift * scale]), (now.shape[1], now.shape[0]))
-        if cv2.norm(now, moved, cv2.NORM_L1, away) < 0.9 * cv2.norm(now, then, cv2.NORM_L1, away):
-            return True
+        # Any shift smooths the noise, and so fits a little better than none: the opposite one is the control.
+        if_still, if_moved, if_opposite = (
+            cv2.norm(now, _shifted(then, sign * scale * shift) if sign else then, cv2.NORM_L1, away)
+            for sign in (0, 1, -1)
+        )
+        if if_moved < 0.9 * min(if_still, if_opposite) or if_still < 0.7 * if_moved:
+            return if_moved < if_still
         # A lens bends a pan, and the frame's edge bends a box, so the whole may not match where its corners do.
         points = cv2.goodFeaturesToTrack(then, 0, 0.01, CORNER_GAP, mask=away)
         if points is None:
@@ -112,6 +115,10 @@ class Anchor:
         flows, length = _flows(then, now, points[:, 0], shift * scale) / scale, math.hypot(*shift)
         along, stayed = (flows @ shift > 0.4 * length**2).sum(), (np.hypot(*flows.T) < 0.4 * length).sum()
         return bool(along > 2.5 * stayed)
+
+
+def _shifted(image: Image, shift: Array) -> Image:
+    return crops.warp(image, np.column_stack([np.eye(2), shift]), (image.shape[1], image.shape[0]))
 
 
 def _flows(then: Image, now: Image, corners: Array, guess: Array) -> Array:

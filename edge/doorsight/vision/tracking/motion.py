@@ -22,7 +22,7 @@ UNREST_RISE, UNREST_FALL = 1.5, 0.5
 PROBE_S, SWEEP_S = 1.5, 20.0
 PAUSE_S, PAUSE_PER_VIEW_S = 0.15, 0.3
 MOST_REGIONS = 6
-HEAD_SIZES, BODY_WIDTHS, BODY_HEIGHTS = 1.9, 4, 9
+HEAD_SIZES, BODY_WIDTHS, BODY_HEIGHTS = 1.7, 3.5, 9
 _SOLID, _MARGIN = np.ones((2, 2), np.uint8), np.ones((9, 9), np.uint8)
 
 
@@ -43,7 +43,7 @@ class MotionGate:
     def regions(self, frame: Pixels, time_s: float, faces: Sequence[Box] = ()) -> list[Box]:
         """The parts to search now, in the frame's pixels. They count as searched from here on.
 
-        So do the heads around `faces`, which are followed anyway. Their bodies are searched only by a probe.
+        The heads and bodies that go with `faces`, which are followed anyway, are searched only by a probe.
         """
         if time_s < self._paused_until_s:
             return []
@@ -55,8 +55,6 @@ class MotionGate:
         ratios = (cells[::4, ::4] / self._searched[::4, ::4]).ravel()
         levelled = cells / np.partition(ratios, len(ratios) // 2)[len(ratios) // 2]
         across, down = frame.shape[1] / cells.shape[1], frame.shape[0] / cells.shape[0]
-        for head in (self._cells_in(face.scaled(HEAD_SIZES)) for face in faces):
-            self._searched[head] = self._previous[head] = levelled[head]
         elapsed = min(time_s - self._time_s, 1)
         rising = cv2.absdiff(levelled, self._previous) > self._unrest
         self._unrest += np.where(rising, np.float32(UNREST_RISE * elapsed), np.float32(-UNREST_FALL * elapsed))
@@ -66,12 +64,13 @@ class MotionGate:
 
         excess = cv2.absdiff(levelled, self._searched) - (LEAST_CHANGE + RELATIVE_CHANGE * self._searched)
         changed: Array = (excess > 0).view(np.uint8)
-        if time_s - self._probed_s >= PROBE_S:
+        if time_s + elapsed - self._probed_s > PROBE_S:  # the next frame would come too late
             self._probed_s = time_s
         elif changed.any():
             # Flicker comes in specks and streaks. A head is a solid patch.
             unusual = (excess > UNREST_FACTOR * np.maximum(self._unrest, 0)).view(np.uint8)
             for face in faces:
+                unusual[self._cells_in(face.scaled(HEAD_SIZES))] = 0
                 width, height = BODY_WIDTHS * face.width, BODY_HEIGHTS * face.height
                 unusual[self._cells_in(Box(face.centre[0] - width / 2, face.y + face.height, width, height))] = 0
             changed = cv2.erode(unusual, _SOLID)
@@ -122,7 +121,8 @@ def _cells(frame: Picture) -> Array:
     longest = max(width, height)
     count = CELLS_ACROSS * math.sqrt(max(1, longest / VIEW_WIDTH))
     columns, rows = (max(1, round(count * side / longest)) for side in (width, height))
-    image = frame.grey((4 * columns, 4 * rows), cv2.INTER_LINEAR)
-    for factor in (2, 1):
+    factors = (4, 2, 1) if longest <= VIEW_WIDTH else (2, 1)  # any other reduction is slow, so it takes fewer samples
+    image = frame.grey((factors[0] * columns, factors[0] * rows), cv2.INTER_LINEAR)
+    for factor in factors[1:]:
         image = cv2.resize(image, (factor * columns, factor * rows), interpolation=cv2.INTER_AREA)
     return image + np.float32(1)

@@ -17,13 +17,15 @@ from doorsight.vision.tracking.tracker import Track, associate
 
 SEARCH_SIDE = 640
 MOST_TRACKS = 24
+IN_VIEW, SMALLEST_FACE = 0.4, 12
+"""The least share of a face that must be inside the frame, and its least size in pixels."""
 PAUSE_S = 0.25
 """Between looks at a track that is settled or missing."""
 COMPARE_S = 1.5
 APPROACHED_STILL_S, NEW_STILL_S, STIRRED_STILL_S, ARRIVED_STILL_S = 0.35, 2.0, 30.0, 300.0
 """How long a face may keep as still as a picture before it is scenery. See `_patience`."""
-ROLL_SIGHTINGS, ROLL_CYCLE = (3, 9), 27
-"""After the first, a track's roll is measured at these sightings of every so many."""
+ROLL_SIGHTINGS, ROLL_SETTLED = 16, math.radians(6)
+"""A track's roll is measured once in so many sightings, or at the next one if it has changed by more than this."""
 
 
 @dataclass(frozen=True)
@@ -78,31 +80,42 @@ class Scanner:
         return next((Sighting.cut(frame, face, time_s) for face in faces if face.box.overlap(expected) > 0.3), None)
 
     def _is_due(self, track: Track, time_s: float, settled: bool) -> bool:
-        if time_s - track.followed_s >= PAUSE_S:
+        waited_s = time_s - track.followed_s
+        if waited_s >= PAUSE_S:
             return True
         if track.missing:
             return time_s - track.detected_s < PAUSE_S
+        if not settled:
+            return True
         fast = math.hypot(*track.velocity) * PAUSE_S > 0.35 * track.box.size
-        return not settled or fast or any(track.is_near(other) for other in self.tracks)
+        return (fast and waited_s >= PAUSE_S / 2) or any(track.is_near(other) for other in self.tracks)
 
     def _detect(self, frame: Picture, time_s: float, due: list[Track]) -> list[Face]:
-        follow = self._detector.follow
-        followed = [face for track in due for face in follow(frame, track.expected(time_s), noticeable(track.roll))]
+        whole, places = Box.of(frame), [(track.expected(time_s), noticeable(track.roll)) for track in due]
+        followed = [
+            face
+            for place, roll in places
+            if place.share_inside(whole) > IN_VIEW / 2
+            for face in self._detector.follow(frame, place, roll)
+        ]
         resting = [track.expected(time_s) for track in self.tracks if not (track in due or track.missing)]
-        found = self._search.faces(frame, time_s, resting + [face.box for face in followed])
+        sure = [face.box for face in followed if face.score >= self._detector.sure_score]
+        found = self._search.faces(frame, time_s, resting + sure)
         faces = without_duplicates(followed + found)
-        in_view = [face for face in faces if face.box.share_inside(Box.of(frame)) > 0.4]
+        in_view = [face for face in faces if face.box.share_inside(whole) > IN_VIEW and face.box.size > SMALLEST_FACE]
         return [face for face in in_view if not self._scenery.explains(frame, face.box)]
 
     def _continue(self, track: Track, face: Face, frame: Picture, time_s: float) -> Face:
         track.regained = track.missing
         track.move_to(face.box, time_s)
-        if track.sightings % ROLL_CYCLE in ROLL_SIGHTINGS:
-            face, track.roll = self._straightened(frame, face, track.roll)
+        if track.sightings >= track.roll_due:
+            face, roll = self._straightened(frame, face, track.roll)
+            track.roll_due = track.sightings + (1 if abs(roll - track.roll) > ROLL_SETTLED else ROLL_SIGHTINGS)
+            track.roll = roll
         if not track.moved:
             change = track.anchor.compare(frame, face.box, time_s)
             track.moved = change is Change.MOVED
-            if change is Change.CARRIED:
+            if change is Change.CARRIED or (change is Change.UNLIKE and not self._is_approached(track)):
                 track.anchor = Anchor(frame, face.box, time_s)
         elif time_s - track.compared_s >= COMPARE_S:
             track.compared_s = time_s
@@ -118,7 +131,9 @@ class Scanner:
             if len(self.tracks) >= MOST_TRACKS:
                 turned_away += face.score >= self._detector.sure_score
                 continue
-            face, roll = self._straightened(frame, face, self._tilt.roll)
+            roll = self._tilt.roll
+            if face.score < self._detector.sure_score or not self._tilt.is_known:
+                face, roll = self._straightened(frame, face, roll)
             if face.score >= self._detector.sure_score:
                 self.tracks.append(Track(face.box, time_s, Anchor(frame, face.box, time_s), roll, moved=bool(alive)))
                 started[self.tracks[-1]] = face
@@ -139,8 +154,11 @@ class Scanner:
         if track.moved:
             return ARRIVED_STILL_S if track.box.overlap(track.first_box) < 0.5 else STIRRED_STILL_S
         # One that somebody is about to cover is judged early, while its picture is whole.
-        approached = any(other.moved and track.is_near(other) for other in self.tracks)
-        return APPROACHED_STILL_S if approached and track.anchor.unlike_since_s is None else NEW_STILL_S
+        whole = track.anchor.unlike_since_s is None
+        return APPROACHED_STILL_S if whole and self._is_approached(track) else NEW_STILL_S
+
+    def _is_approached(self, track: Track) -> bool:
+        return any(other.moved and track.is_near(other) for other in self.tracks)
 
     def _end(self, tracks: list[Track]) -> dict[Track, bool]:
         self.tracks = [track for track in self.tracks if track not in tracks]

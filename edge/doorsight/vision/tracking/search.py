@@ -11,7 +11,7 @@ from doorsight.vision.tracking.motion import VIEW_PIXELS, MotionGate
 MOST_SEARCH_PIXELS = 448 * 336
 MOST_HINTS = 4
 PERSON_SIZES = 3
-MOST_SEARCHES_BETWEEN_TURNS = 8
+SEARCHES_BETWEEN_TURNS = 4
 
 
 class Search:
@@ -36,7 +36,7 @@ class Search:
             region = self._gate.busiest_view()
             faces += self._new(frame, [(region, search_scale(region))], roll, known)
         self._fruitless += not faces
-        if self._fruitless > min(self._tilt.measurements, MOST_SEARCHES_BETWEEN_TURNS):
+        if self._fruitless > (SEARCHES_BETWEEN_TURNS if self._tilt.is_known else 0):
             self._fruitless, self._turns = 0, self._turns + 1
             faces += self._new(frame, [(region, search_scale(region))], roll + OTHER_ROLLS[self._turns % 2], known)
         return faces
@@ -44,10 +44,14 @@ class Search:
     def _new(self, frame: Picture, searches: list[tuple[Box, float]], roll: float, known: Sequence[Box]) -> list[Face]:
         detector, roll = self._detector, noticeable(roll)
         found = without_duplicates([face for each in searches for face in detector.search(frame, *each, roll)])
-        new = [face for face in found if not any(face.box.overlap(box) > 0.3 for box in known)]
+        new = [face for face in found if not _is_among(face.box, known)]
         hints = [face for face in new if face.score < detector.sure_score][:MOST_HINTS]
         confirmed = [face for hint in hints if (face := looked_at_again(detector, frame, hint, roll))]
         return [face for face in new if face.score >= detector.sure_score] + confirmed
+
+
+def _is_among(box: Box, known: Sequence[Box]) -> bool:
+    return any(box.share_inside(other) > 0.5 for other in known)
 
 
 def search_scale(region: Box) -> float:

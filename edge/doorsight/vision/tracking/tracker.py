@@ -20,6 +20,8 @@ class Track:
     anchor: Anchor
     """How it has looked since it last moved."""
     roll: float = 0
+    roll_due: int = 2
+    """The sighting at which `roll` is next measured."""
     moved: bool = False
     """Whether it has shown that it is no part of the scene."""
     regained: bool = False
