@@ -179,6 +179,8 @@ uninstall() {
             "$VENV/bin/doorsightd" --config "$SETTINGS/$door.toml" --instance "$door" --clear-broker ||
             echo "note: the broker may still hold $door and its people's names; delete its device in Home Assistant"
     done
+    if systemd_runs; then systemctl stop 'doorsight-review*.service'; fi
+    rm -f /etc/systemd/system/{,*.wants/}doorsight-review.service
     rm -f "$UNIT" /etc/systemd/system/*.wants/doorsight@*.service /etc/sudoers.d/doorsight-[0-9]*
     rm -rf /usr/local/bin/doorsight /usr/local/bin/doorsightd /opt/doorsight
     if systemd_runs; then systemctl daemon-reload; fi

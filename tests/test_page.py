@@ -202,9 +202,11 @@ def test_a_dark_face_is_shown_bright(level):
 
 def test_wrong_folders_get_their_cause(home):
     Path("notes.txt").write_text("mine")
+    make_visit(home.visits, ADA[5])
     for arguments, cause in [
         (["nowhere", "people"], "no folder"),
         (["visits", "nowhere"], "no folder.*--empty"),
+        (["people", "visits"], "visits folder first"),
         (["-o", "notes.txt"], "not a Doorsight gallery"),
     ]:
         with pytest.raises(DoorsightError, match=cause):

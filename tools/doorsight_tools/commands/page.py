@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 @click.option("--empty", is_flag=True, help="Make the folders and, where there is no gallery, one of nobody.")
 @click.option("--host", multiple=True, help="A Pi to pull from, deliver to and show. Give it once for each.")
 @click.option("--runtime", type=options.PATH, help="Where the daemons on this machine report, if not /run/doorsight.")
-@click.option("--listen", default="127.0.0.1", show_default=True, help="Any other needs a password, and TLS.")
+@click.option(
+    "--listen", default="127.0.0.1", show_default=True, help="IP[:PORT]. Any other IP needs a password, and TLS."
+)
 @click.option("--port", type=click.IntRange(0, 65535), help="[default: any that is free; with a password, 8443]")
 @click.option("--password-file", type=options.PATH, help="Ask for the password that `doorsight password` put here.")
 @click.option("--cert", type=options.PATH, help="Serve HTTPS with this PEM certificate.")
@@ -58,6 +60,7 @@ def review(
     import webbrowser
 
     from doorsight.gallery.file import Gallery
+    from doorsight.publish.recording.visit_file import visit_files
     from doorsight_tools.household.home import Home, Recipe
     from doorsight_tools.household.page.server import Listening, open_server
     from doorsight_tools.household.page.state import Page
@@ -71,6 +74,10 @@ def review(
             folder.mkdir(0o700, parents=True, exist_ok=True)
         if not folder.is_dir():
             raise DoorsightError(f"there is no folder {folder}; name the one that {role}, or start with --empty")
+    if any(visit_files(people_dir)):
+        raise DoorsightError(
+            f"{people_dir} holds recorded visits; name the visits folder first, and the people folder second"
+        )
     recipe = Recipe(
         None if options.is_default("engine") else engine, None if options.is_default("features") else features, models
     )

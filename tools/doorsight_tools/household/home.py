@@ -30,7 +30,7 @@ from doorsight_tools.gallery.enrolment.folder import (
 )
 from doorsight_tools.gallery.enrolment.household import Progress, read_household
 from doorsight_tools.household import folders, ledger
-from doorsight_tools.household.answers import IGNORED, answer_folders, file_answers, teaches
+from doorsight_tools.household.answers import IGNORED, answer_folders, file_answers, remove_if_empty, teaches
 from doorsight_tools.household.identities import Identity, identify
 from doorsight_tools.household.ledger import Record, Resident, place_of
 from doorsight_tools.household.lock import locked
@@ -274,8 +274,11 @@ class Home:
             if not (new or person.exists() or person.name == STRANGERS):
                 raise StaleError(f"there is nobody called {person.name} now; add them as somebody new")
             person.mkdir(0o700, exist_ok=True)
-            with replacing(folders.unused_path(person, file_name)) as scratch, scratch.open("wb") as file:
-                shutil.copyfileobj(content, file)
+            try:
+                with replacing(folders.unused_path(person, file_name)) as scratch, scratch.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+            finally:
+                remove_if_empty(person)
             return known_name(person.name, [*person_folders(self.people)]) or name
 
     def move_picture(self, name: str, file: str, to: str | None) -> str:

@@ -50,7 +50,7 @@ class Forgetting:
             raise DoorsightError(f"{STRANGERS} is not a person; delete its files yourself, and build again")
         self._home, self._runtime, self._places = home, runtime, Places.of(home, skipped)
         self._surveys: dict[EngineChoice, Survey] = {}
-        self._in_a_gallery = False
+        self._successors: dict[EngineChoice, tuple[Survey, Gallery]] = {}
         self._galleries = {path: _load(path, path == home.gallery) for path in self._places.galleries}
         self._person = self._find(normalised(name))
         self.name, self.hosts = self._person.name, self._places.hosts
@@ -120,7 +120,7 @@ class Forgetting:
         people = {name: found.ids.get(name) or person_id(name) for name in found.people}
         if known_there := any(self._is_them(*person) for person in people.items()):
             assert found.engine
-            gallery = self._successor(people, f"the gallery on {host.name}", found.engine).gallery()
+            _, gallery = self._successor(people, f"the gallery on {host.name}", found.engine)
             yield Step(f"replace the gallery on {host.name}", partial(self._push, host, gallery))
         self.warnings += found.traces.problems
         # Also when none is found, since the old gallery may record one until it is replaced.
@@ -133,8 +133,8 @@ class Forgetting:
                 yield Step(f"delete {leftover}, which a killed build left", leftover.unlink)
             if old and any(self._is_them(person.name, person.id) for person in old.people):
                 people = {person.name: person.id for person in old.people}
-                survey = self._successor(people, str(path), (old.engine.name, old.engine.features))
-                yield Step(f"rebuild {path} without them", partial(self._write, survey, survey.gallery(), path))
+                survey, gallery = self._successor(people, str(path), (old.engine.name, old.engine.features))
+                yield Step(f"rebuild {path} without them", partial(self._write, survey, gallery, path))
 
     def _in_the_visits(self) -> Iterator[Step]:
         for folder in self._places.visits:
@@ -158,7 +158,7 @@ class Forgetting:
             else:
                 count = sum(not path.is_dir() for path in folder.rglob("*"))
                 yield Step(f"delete {folder}, with {counted(count, 'file')}", partial(shutil.rmtree, folder))
-        if folders or self._in_a_gallery:
+        if folders or self._successors:
             yield Step("delete their features from the cache", self._purge_cache)
 
     def _survey(self, engine: EngineChoice) -> Survey:
@@ -169,14 +169,17 @@ class Forgetting:
             self._surveys[engine] = self._home.survey(with_progress, parts=parts)
         return self._surveys[engine]
 
-    def _successor(self, people: Mapping[str, str], where: str, engine: EngineChoice) -> Survey:
-        survey, self._in_a_gallery = self._survey(engine).without(self.name), True
+    def _successor(self, people: Mapping[str, str], where: str, engine: EngineChoice) -> tuple[Survey, Gallery]:
+        """One for each engine, so that every door ends up with the same file."""
+        survey = self._survey(engine).without(self.name)
         if lost := survey.missing({name: id for name, id in people.items() if not self._is_them(name, id)}):
             raise DoorsightError(
                 f"{where} also holds {lost[0]}, who has no folder with a usable face in {self._home.people} and would"
                 " be lost; name the folder that it was built from with --people, build it again first, or --skip it"
             )
-        return survey
+        if engine not in self._successors:
+            self._successors[engine] = survey, survey.gallery()
+        return self._successors[engine]
 
     def _write(self, survey: Survey, gallery: Gallery, path: Path) -> None:
         """Waits for the doors on this machine, which record visits under the name until they have the new one."""

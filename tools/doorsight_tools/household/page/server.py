@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import flask
 import msgspec
@@ -57,9 +58,11 @@ class Listening:
         behind_proxy: bool,
     ) -> "Listening":
         try:
-            address = ipaddress.ip_address("127.0.0.1" if listen == "localhost" else listen.strip("[]"))
+            given = urlsplit(f"//[{listen}]" if listen.count(":") > 1 and "[" not in listen else f"//{listen}")
+            address = ipaddress.ip_address((given.hostname or "").replace("localhost", "127.0.0.1"))
+            port = given.port or port
         except ValueError as error:
-            raise DoorsightError("--listen takes an IP address, such as 0.0.0.0; the port goes in --port") from error
+            raise DoorsightError("--listen takes an IP address, such as 0.0.0.0 or 0.0.0.0:8443") from error
         if not password_file and (behind_proxy or not address.is_loopback):
             remedy = "make one with `doorsight password FILE`, and give --password-file FILE"
             raise DoorsightError(f"a page that other machines can reach needs a password; {remedy}")

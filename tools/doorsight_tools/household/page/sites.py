@@ -12,7 +12,7 @@ from doorsight.service.live.protocol import DoorStatus
 from doorsight_tools.household.remote.host import Host
 from doorsight_tools.household.remote.pulling import Caps, pull
 
-STATUS_PERIOD_S, RETRY_S = 1.5, 20
+STATUS_PERIOD_S, RETRY_S = 1.5, 10
 IDLE_S = 30
 """With no page open for this long, the Pi is left in peace."""
 
@@ -64,7 +64,7 @@ class RemoteSite(Site):
         return self._doors
 
     def _keep_asking(self) -> None:
-        while not self._closed.wait(RETRY_S / 4 if self.fault else STATUS_PERIOD_S):
+        while not self._closed.wait(RETRY_S / 2 if self.fault else STATUS_PERIOD_S):
             if time.monotonic() - self._wanted_s > IDLE_S:
                 self._doors, self.fault = None, ""
                 self.view.close()

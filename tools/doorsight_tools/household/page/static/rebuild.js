@@ -13,10 +13,10 @@ let open;
 export const isWatching = () => Boolean(open) || state.update?.stage in BUSY;
 
 export async function drawRebuild() {
-  const {update, gallery, behind} = state, due = gallery !== "current" || behind.length > 0;
+  const {update, gallery, behind} = state, due = gallery !== "current" || behind.length > 0 || update.faults.length > 0;
   trigger.className = due && !(update.stage in BUSY) ? "primary" : "";
   standing.textContent = update.stage in BUSY ? "Rebuilding…" : gallery === "absent" ? "No gallery yet"
-    : gallery === "stale" ? "Gallery out of date" : behind.length ? "A door is out of date" : "Gallery up to date";
+    : gallery === "stale" ? "Gallery out of date" : due ? "A door is out of date" : "Gallery up to date";
   if (!open || update.number < open.number) return;
   const {content, close} = open, sites = update.stage === "done" ? (await get("doors")).sites : [];
   const doors = sites.flatMap(site => site.doors.map(door => ({name: site.name ? `${door.door} on ${site.name}` : door.door, state: galleryState(door)})));
