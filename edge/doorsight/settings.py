@@ -145,13 +145,6 @@ def load_doors(
     return _compatible(doors, config)
 
 
-def load_settings(
-    config: Path | None, flags: Mapping[str, Any], environment: Mapping[str, str] = os.environ
-) -> Settings:
-    """Those of the first door's first camera."""
-    return load_doors(config, flags, environment)[0].settings
-
-
 def checked_settings(settings: Settings) -> Settings:
     """For settings that a program has made itself."""
     changed = {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Boots Debian in qemu with no network, and tries the installed service under real systemd: with the kernel's virtual
-# camera (vivid), a broker that wants a password, a frozen daemon and a replaced gallery. It takes about five minutes.
+# camera (vivid), a broker that wants a password, the live view, a frozen daemon and a replaced gallery.
+# It takes about five minutes.
 # shellcheck source=tests/slow/common.sh
 . "$(dirname "$0")/common.sh"
 ROOT=$WORK/bookworm
@@ -22,7 +23,13 @@ eventually logged "cannot open webcam 0"
 modprobe vivid n_devs=1 node_types=0x1
 eventually status_is online
 first=$(pid)
-doorsight doctor | tee /dev/stderr | grep "the service holds the camera"
+eventually doorsightd --status
+doorsight doctor | tee /dev/stderr | grep "^ok *camera"
+/opt/doorsight/venv/bin/python - <<'END'
+from doorsight.service.live.client import RemoteView
+view = RemoteView(["runuser", "-u", "doorsight", "--", "/usr/local/bin/doorsight", "device", "live", "/run/doorsight"])
+print(view.doors(), next(filter(None, view.frames("front"))).image().shape)
+END
 install -o doorsight -m 0600 /scene/hybrid.gallery /var/lib/doorsight/home.gallery
 eventually logged "swapped in"
 cat /run/doorsight/front/gallery.json
@@ -36,6 +43,8 @@ systemctl stop doorsight@front
 [[ $(systemctl show -P Result doorsight@front) == success ]]
 status_is offline
 doorsight doctor
+doorsightd --config /etc/doorsight/front.toml --instance front --clear-broker
+if status_is offline; then false; fi
 echo "The trial" passed
 EOF
 cat >"$ROOT/etc/systemd/system/trial.service" <<'EOF'
@@ -54,8 +63,8 @@ install -o doorsight -m 0600 /scene/classic.gallery /var/lib/doorsight/home.gall
 rm -f /etc/doorsight/credentials/*
 mosquitto_passwd -c -b /etc/mosquitto/users doorsight secret
 printf 'listener 1883 127.0.0.1\npassword_file /etc/mosquitto/users\n' >/etc/mosquitto/conf.d/trial.conf
-sed -i 's/^source = .*/source = 0/; s/^# \(mqtt\(_username\|_password_file\)\? =\)/\1/; s/homeassistant.local/127.0.0.1/' \
-    /etc/doorsight/front.toml
+sed -i 's/^source = .*/source = 0/; s/^# \(\(live_view\|mqtt\(_username\|_password_file\)\?\) =\)/\1/' /etc/doorsight/front.toml
+sed -i 's/homeassistant.local/127.0.0.1/' /etc/doorsight/front.toml
 systemctl enable trial
 systemctl mask serial-getty@ttyS0
 apt-get clean
