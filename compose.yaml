@@ -22,7 +22,7 @@ services:
       - runtime:/run/doorsight
       - {type: bind, source: ./doorsight.toml, target: /etc/doorsight.toml, read_only: true, bind: {create_host_path: false}}
     depends_on:
-      page: {condition: service_healthy} # it makes the first gallery
+      page: {condition: service_healthy} # until that has made the first gallery, the daemon restarts
 
   page:
     <<: *confined

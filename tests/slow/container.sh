@@ -46,13 +46,16 @@ eventually() { for _ in $(seq 600); do "$@" 2>/dev/null && return; sleep 0.3; do
 echo "a long test password" | doorsight password /data/password
 $PAGE </dev/null &
 eventually python3 -c "import urllib.request as u; print(u.urlopen('http://127.0.0.1:8443/healthz').read())"
+eventually test -e /data/home.gallery
 if doorsightd --status; then exit 1; fi
 doorsightd --config /etc/doorsight.toml --gallery /scene/hybrid.gallery </dev/null | grep -c recognized
 doorsightd --config /etc/doorsight.toml </dev/null | grep -c left
 ls /data/visits/front/*.visit >/dev/null
 
-# A reader that takes nothing keeps the daemon running, for the health check to find.
-doorsightd --config /etc/doorsight.toml --source /scene/clip.mp4 --frames </dev/null > >(sleep 20) &
+python3 -c "import cv2; cv2.imwrite('/tmp/still.jpg', cv2.VideoCapture('/scene/clip.mp4').read()[1])"
+python3 -m http.server --bind 127.0.0.1 --directory /tmp 8444 </dev/null 2>/dev/null &
+eventually python3 -c "import urllib.request as u; u.urlopen('http://127.0.0.1:8444/still.jpg')"
+doorsightd --config /etc/doorsight.toml --source http://127.0.0.1:8444/still.jpg </dev/null &
 eventually doorsightd --status
 END
 written=$(find "$root" -xdev -newer "$before" -user 1000 -type f -not -path "$root/tmp/*")
