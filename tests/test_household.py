@@ -64,6 +64,28 @@ def test_wrong_answers_are_held_back_and_the_photographs_stand(home, album, why)
     assert any(e.used for e in home.survey().household.people["Ada"] if wrong[0].stem in str(e.path))
 
 
+def test_classic_holds_back_answers_that_look_like_another_resident(home):
+    say(home, "Ada", *(make_visit(home.visits, photo) for photo in BEN[4:7]))
+    assert "answered as Ada are held back (looks like Ben)" in cli(*BUILD, "--engine", "classic")
+
+
+def test_the_build_says_when_every_picture_hides_the_same_part(home):
+    Path("people/Cleo").mkdir()
+    engine = Engine(home.parts())
+    for photo in CLEO[:3]:
+        image = cv2.imread(str(photo))
+        eyes = next(faces_of(photo, engine))[3].face.landmarks[:2]
+        for x, y in eyes.round().astype(int):
+            cv2.ellipse(image, (x, y), (15, 10), 0, 0, 360, (12, 12, 12), cv2.FILLED)
+        cv2.imwrite(f"people/Cleo/{photo.stem}.png", image)
+    assert re.findall(r"all of (\w+)'s pictures hide the (\w+)", cli(*BUILD)) == [("Cleo", "eyes")]
+
+
+def test_build_and_inspect_say_when_there_is_no_minifasnet(home):
+    for output in (cli(*BUILD, "--engine", "classic"), cli("inspect", "home.gallery")):
+        assert "no MiniFASNet, so the picture check goes on with the cue that needs no network" in output
+
+
 def test_a_wrong_answer_stands_out_among_people_who_have_no_photographs(tmp_path):
     home = make_home(tmp_path)
     say(home, "Ada", *(make_visit(home.visits, photo) for photo in [*ADA[:3], BEN[5]]))

@@ -184,12 +184,13 @@ def test_people_are_added_corrected_renamed_merged_and_forgotten_from_a_phone(ho
     assert wrong.read_bytes() == b""
 
 
-def test_a_damaged_visit_is_named_and_stops_nothing(home, address, browser):
+def test_a_damaged_visit_or_a_bad_folder_is_named_and_stops_nothing(home, address, browser):
     make_visit(home.visits, ADA[5])
     cut = make_visit(home.visits, ADA[6])
     cut.write_bytes(cut.read_bytes()[:100])
+    Path("people/caf\udce9").mkdir()
     with tab(browser, f"{address}#review", **PHONE) as page:
-        expect(page.locator(".warning")).to_contain_text(cut.name)
+        expect(page.locator(".warning")).to_contain_text(["rename the folder", cut.name])
         expect(page.locator(".member")).to_have_count(1)
 
 

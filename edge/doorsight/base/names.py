@@ -17,7 +17,7 @@ def normalised(name: str) -> str:
 def person_id(name: str) -> str:
     name = normalised(name)
     readable = "-".join(re.findall(r"[a-z0-9]+", anyascii(name).lower()))[:32].rstrip("-") or "person"
-    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:4]}"
+    return f"{readable}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:4]}"
 
 
 def name_fault(name: str) -> str:

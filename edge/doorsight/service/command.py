@@ -30,6 +30,7 @@ TOOLS_EXTRA = {
     "pillow_heif",
     "platformdirs",
     "rich",
+    "werkzeug",
 }
 
 

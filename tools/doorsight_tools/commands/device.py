@@ -92,7 +92,7 @@ def find(gallery: Path, visits_dir: Path) -> None:
         send(Found(list(ids), (loaded.engine.name, loaded.engine.features), traces, ids))
     else:
         traces.problems.append(f"the Pi has no {gallery}; if its gallery is elsewhere, give --remote-gallery")
-        send(Found([], None, traces))
+        send(Found([], None, traces, {}))
 
 
 @device.command()

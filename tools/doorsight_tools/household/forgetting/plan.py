@@ -11,12 +11,11 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from doorsight.base.files import leftovers
+from doorsight.base.files import Output, leftovers
 from doorsight.base.names import normalised, person_id
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery, could_be_gallery, stored_checksum
 from doorsight.service.live.client import LocalView
-from doorsight_tools.evaluation.report import REPORT
 from doorsight_tools.gallery.enrolment import cache
 from doorsight_tools.gallery.enrolment.contact_sheet import SHEET
 from doorsight_tools.gallery.enrolment.folder import STRANGERS, files_below, known_name, person_folders, signature
@@ -117,7 +116,12 @@ class Forgetting:
             found = host.find(self._subject)
         except DoorsightError as error:
             raise DoorsightError(f"nothing was removed: {error}, or leave it out with --skip {host.name}") from error
-        people = {name: found.ids.get(name) or person_id(name) for name in found.people}
+        if found.ids is None and self._person.former_names:
+            remedy = f"run its installer again, or leave it out with --skip {host.name}"
+            raise DoorsightError(
+                f"nothing was removed: Doorsight on {host.name} is too old for a former name; {remedy}"
+            )
+        people = {name: (found.ids or {}).get(name) or person_id(name) for name in found.people}
         if known_there := any(self._is_them(*person) for person in people.items()):
             assert found.engine
             _, gallery = self._successor(people, f"the gallery on {host.name}", found.engine)
@@ -145,8 +149,10 @@ class Forgetting:
 
     def _in_the_pages(self) -> Iterator[Step]:
         for record in self._places.records:
-            output, path = {"sheet": SHEET, "report": REPORT}.get(record.kind), ledger.path_of(record.place)
-            if output and any(self._is_them(each.name, each.id) for each in record.residents):
+            if record.kind in ("sheet", "report") and any(
+                self._is_them(each.name, each.id) for each in record.residents
+            ):
+                output, path = SHEET if record.kind == "sheet" else _report(), ledger.path_of(record.place)
                 for page in [path] * (path.is_file() and output.is_own(path)) + leftovers(path):
                     yield Step(f"delete {page}, {output.noun} that shows them", page.unlink)
 
@@ -224,6 +230,12 @@ class Forgetting:
                 is_new = record.signature in rebuilt and residents == record.residents
                 stamp = signature(self._home.people) if is_new else record.signature
                 ledger.note(msgspec.structs.replace(record, residents=residents, signature=stamp))
+
+
+def _report() -> Output:
+    from doorsight_tools.evaluation.report import REPORT  # it brings matplotlib, which the page need not hold
+
+    return REPORT
 
 
 def _load(path: Path, named: bool) -> Gallery | None:

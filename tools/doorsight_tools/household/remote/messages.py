@@ -29,7 +29,8 @@ class Found(msgspec.Struct, frozen=True):
     engine: EngineChoice | None
     """None where there is no gallery."""
     traces: Traces
-    ids: dict[str, str] = {}
+    ids: dict[str, str] | None = None
+    """By name. None from a release that knows nothing of renaming."""
 
 
 def send(message: object) -> None:
