@@ -124,8 +124,8 @@ def test_a_mistyped_person_is_no_dead_end_and_rebuild_says_what_it_did(home, add
     Path("people/Ada/notes.txt").write_text("mine")
     with tab(browser, f"{address}#review", **LAPTOP) as page:
         expect(page.locator("#standing")).to_have_text("No gallery yet")
-        button(page, "Somebody else…").click()
-        page.get_by_role("textbox").fill("Adà")
+        button(page, "Other…").click()
+        page.locator("dialog input").fill("Adà")
         page.keyboard.press("Enter")
         button(page, "No, add Adà").click()
         expect(card_of(page, visit)).to_have_count(0)
@@ -151,7 +151,7 @@ def test_people_are_added_corrected_renamed_merged_and_forgotten_from_a_phone(ho
         with page.expect_file_chooser() as chooser:
             button(page, "Add a person…").tap()
         chooser.value.set_files([CLEO[0], CLEO[1], "notes.txt"])
-        page.get_by_role("textbox").fill("Cloe")
+        page.locator("dialog input").fill("Cloe")
         button(page, "Save").tap()
         expect(page.locator("#toast")).to_contain_text("Added 2 pictures. Left out notes.txt")
         expect(page.locator(".person")).to_contain_text("Worth adding: 1 more from other days")
@@ -161,7 +161,7 @@ def test_people_are_added_corrected_renamed_merged_and_forgotten_from_a_phone(ho
         page.keyboard.press("u")
         expect(page.locator(".tile")).to_have_count(2)
         button(page, "Rename…").tap()
-        page.get_by_role("textbox").fill("Cleo")
+        page.locator("dialog input").fill("Cleo")
         button(page, "Save").tap()
         expect(page.locator(".person h2")).to_have_text("Cleo")
 

@@ -292,7 +292,7 @@ def test_day_one_from_no_photographs_to_a_name(pi, scene, browser, tmp_path):
         list(map(EmptyHallway.coming.put, walk))
         expect(phone.locator(".visit").first).to_contain_text("The door knew nobody yet")
         button(phone, "Name them…").first.tap()
-        phone.get_by_role("textbox").fill("Noor")
+        phone.locator("dialog input").fill("Noor")
         button(phone, "Save").tap()
         expect(laptop.locator("#standing")).to_have_text("Gallery out of date")
         button(phone, "Rebuild").tap()

@@ -81,7 +81,8 @@ def people_report(household: Household, false_name_rate: float) -> Report:
         *([_confusions_section(confusions)] if confusions else []),
         *([_reliability_section(paired)] if paired else []),
     ]
-    summary = f"{VERDICTS[verdict]} Tried {len(people)} enrolled in {root}, with the {parts.name} engine. {_summary(rates, confusions)}"
+    summary = f"{VERDICTS[verdict]} Tried {len(people)} enrolled in {root}, with the {parts.name} engine."
+    summary += f" {_summary(rates, confusions)}"
     if left_out:
         summary += f" Files that a build leaves out are not tried: {left_out}, listed in the notes."
     notes = list(_notes(household, trials, false_name_rate))

@@ -26,6 +26,8 @@ export const confirm = (title, content, label, spec = ".primary") => dialog(titl
 // `save` is tried with the name, and the dialog stays open, with the reason, until it succeeds.
 export const askName = (title, hint, save, value = "") => dialog(title, close => {
   const input = h("input", {value, required: true, autofocus: true, autocomplete: "off", autocapitalize: "words", dir: "auto"});
+  input.setAttribute("list", "known");
+  const known = h("datalist", {id: "known"}, state.people.map(name => h("option", {value: name})));
   const problem = h(".stack", {role: "alert"});
   async function submit(name, distinct) {
     try {
@@ -38,7 +40,7 @@ export const askName = (title, hint, save, value = "") => dialog(title, close =>
     }
   }
   return h("form.stack", {onsubmit: event => { event.preventDefault(); submit(input.value); }},
-    h("p.muted", {}, hint), h("label.field", {}, "Name", input), problem,
+    h("p.muted", {}, hint), h("label.field", {}, "Name", input, known), problem,
     h(".actions", {}, h("button.primary", {}, "Save"), button("Cancel", () => close())));
 });
 

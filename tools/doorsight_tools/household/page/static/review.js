@@ -55,7 +55,7 @@ export function review(root, _, refresh) {
       h(".members", {}, visits.map(member), alone && h("figure", {}, faces(visits[0])[1], h("figcaption", {}, "Another moment")), likely.slice(0, 2).map(name =>
         h("figure.known", {}, portrait(name), h("figcaption", {}, h("bdi", {}, name), ", to compare")))),
       h(".actions", {}, nameButtons(likely, tapped, 9),
-        button(state.people.length ? "Somebody else…" : "Name them…", () => withTicked(answerWithName), state.people.length ? "" : ".likely", {"data-key": "n"}),
+        button(state.people.length ? "Other…" : "Name them…", () => withTicked(answerWithName), state.people.length ? "" : ".likely", {"data-key": "n"}),
         button("Stranger", () => tapped(STRANGERS), "", {"data-key": "s"}),
         button("Ignore", () => tapped(IGNORED), "", {"data-key": "d"})),
     ), keyActions(ticked, choose));
