@@ -10,7 +10,7 @@ import pytest
 from doorsight import DoorsightError, Settings
 from doorsight.base.names import person_id
 from doorsight.events import Presence
-from doorsight.gallery.file import Person
+from doorsight.gallery.person import Person
 from doorsight.publish.mqtt import outbox
 from doorsight.publish.mqtt import publisher as mqtt
 from doorsight.publish.mqtt.broker import Broker

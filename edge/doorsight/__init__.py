@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from doorsight.events import Event
     from doorsight.gallery.file import Gallery
     from doorsight.settings import Settings
+    from doorsight.stills import Identification
 
-__all__ = ["DoorsightError", "Doorway", "Event", "Gallery", "Settings"]
+__all__ = ["DoorsightError", "Doorway", "Event", "Gallery", "Identification", "Settings"]
 
-_MODULES = dict(zip(__all__, ("errors", "doorway", "events", "gallery.file", "settings"), strict=True))
+_MODULES = dict(zip(__all__, ("errors", "doorway", "events", "gallery.file", "stills", "settings"), strict=True))
 
 
 def __getattr__(name: str) -> Any:

@@ -20,14 +20,6 @@ RESTART_S = 1
 """Timestamps that fall back further than this belong to another recording, joined on."""
 
 
-def name_for_opencv(path: Path) -> str:
-    """Absolute, so that FFmpeg cannot take a name with a colon for a protocol."""
-    try:
-        return str(path.absolute()).encode().decode()
-    except UnicodeEncodeError as error:  # OpenCV would crash
-        raise DoorsightError(f"the name of {str(path)!a} is not UTF-8; rename it") from error
-
-
 class Video(Recording):
     def __init__(self, container: InputContainer, name: str, fps: float) -> None:
         super().__init__(Pacer(fps))

@@ -11,21 +11,15 @@ import msgspec
 from doorsight.base.files import Output
 from doorsight.base.packing import pack, unpack
 from doorsight.errors import DoorsightError
+from doorsight.gallery import format1
+from doorsight.gallery.person import Person
 from doorsight.recognition.background import Background, Whitening
-from doorsight.recognition.templates import Templates
+from doorsight.recognition.matcher import Templates
 from doorsight.vision.engine import EngineParts
 
-MAGIC, FORMAT_VERSION = b"DOORSIGHT\r\n\x1a", 1
+MAGIC, FORMAT_VERSION = b"DOORSIGHT\r\n\x1a", 2
 HEADER = struct.Struct("<12sIQ32s")
 """The magic, the format's version, and the length and SHA-256 of all that follows."""
-
-
-@dataclass(frozen=True)
-class Person:
-    name: str
-    id: str
-    files: int
-    views: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +29,10 @@ class Gallery:
     built_by: str
     engine: EngineParts
     background: Background
-    roster: Templates
-    """The people, in order, and then the faces never to name."""
-    view_rbf: bytes
+    templates: Templates
     frame_rbf: bytes
-    """ONNX. Each has an output for each person, and one more for the faces never to name."""
-    own_frame_whitening: Whitening | None
-    """None where frames and views have features of one kind, as in the classic engine."""
-
-    @property
-    def frame_whitening(self) -> Whitening:
-        return self.own_frame_whitening or self.background.whitening
+    """ONNX, with an output for each person, and one more for the faces never to name."""
+    frame_whitening: Whitening
 
     def save(self, path: str | PathLike[str]) -> None:
         body = pack(self)
@@ -56,7 +43,7 @@ class Gallery:
     def load(cls, path: str | PathLike[str]) -> "Gallery":
         try:
             with Path(path).open("rb") as file:
-                length, checksum = _read_header(path, file.read(HEADER.size))
+                version, length, checksum = _read_header(path, file.read(HEADER.size))
                 body = file.read()
         except OSError as error:
             remedy = "check the path, or make one with `doorsight build`"
@@ -66,7 +53,7 @@ class Gallery:
         if len(body) > length or hashlib.sha256(body).digest() != checksum:
             raise DoorsightError(f"the gallery {path} is damaged or altered (wrong checksum); copy or build it again")
         try:
-            return unpack(body, cls)
+            return cls(**format1.migrated_fields(body)) if version == 1 else unpack(body, cls)
         except msgspec.DecodeError as error:
             raise DoorsightError(f"the gallery {path} is malformed ({error}); build it again") from error
 
@@ -82,10 +69,10 @@ GALLERY = Output("a gallery", "-o", could_be_gallery)
 def stored_checksum(path: str | PathLike[str]) -> str:
     """What tells one gallery from another, read from its header alone."""
     with Path(path).open("rb") as file:
-        return _read_header(path, file.read(HEADER.size))[1].hex()
+        return _read_header(path, file.read(HEADER.size))[2].hex()
 
 
-def _read_header(path: str | PathLike[str], header: bytes) -> tuple[int, bytes]:
+def _read_header(path: str | PathLike[str], header: bytes) -> tuple[int, int, bytes]:
     if not MAGIC.startswith(header[: len(MAGIC)]):
         raise DoorsightError(f"{path} is not a Doorsight gallery; make one with `doorsight build`")
     if len(header) < HEADER.size:
@@ -96,4 +83,4 @@ def _read_header(path: str | PathLike[str], header: bytes) -> tuple[int, bytes]:
         raise DoorsightError(f"the gallery {path} has the newer {newer}; upgrade Doorsight here")
     if version < 1:
         raise DoorsightError(f"the gallery {path} is damaged or altered (no format version); copy or build it again")
-    return length, checksum
+    return version, length, checksum

@@ -1,63 +1,61 @@
 """What is known about faces in general, for one kind of features. models/README.md says how it is fitted."""
 
+import math
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 
-from doorsight.base.arrays import Array, unit
-from doorsight.recognition.gaussian import Gaussians
+from doorsight.base.arrays import Array, sigmoid, unit
+from doorsight.recognition.evidence import Calibration, Cohort
+from doorsight.recognition.views import Cover, View
 
 
 @dataclass(frozen=True, eq=False)
 class Whitening:
-    """Shrinks the directions in which one person varies from day to day, and with distance and light."""
+    """WCCN: shrinks the directions in which one person varies from day to day, and with distance and light."""
 
     mean: Array
     matrix: Array
 
     def __call__(self, features: Array) -> Array:
-        return unit((features - self.mean) @ self.matrix)
-
-
-@dataclass(frozen=True, eq=False)
-class Calibration:
-    """How scores are spread, for strangers and for the right person."""
-
-    log_tail: Array
-    """Ascending: the logarithm of the chance that a stranger's visit reaches one person's…"""
-    tail_scores: Array
-    """…score, at any of its looks."""
-    evidence_weights: Array
-    """From `evidence_terms` to the log-likelihood ratio of "this person" against "somebody else"."""
-    same_face: float
-    """Two people's sets are hardly ever this alike, by the cosine of their means."""
-    other_face: float
-    """Two fair views from one person's visit are hardly ever this unlike."""
-
-    def threshold(self, false_name_rate: float, people: int) -> float:
-        """A stranger has a chance with each person, so each gets an equal part of the rate."""
-        return float(np.interp(np.log(false_name_rate / people), self.log_tail, self.tail_scores))
-
-    def evidence(self, scores: Array, quality: float, photographs: Array) -> Array:
-        log_ratios: Array = evidence_terms(scores, quality, photographs) @ self.evidence_weights
-        return log_ratios
-
-
-def evidence_terms(scores: Array, quality: Array | float, photographs: Array) -> Array:
-    """A low score says more against a person when the view is good and the person is well known."""
-    z, q, thin = np.broadcast_arrays(np.maximum(scores, 0), quality, 1 / photographs)
-    return np.stack([np.ones_like(z), q, q * q, thin, z, z * q, z * thin, np.minimum(z, 3)], axis=-1)
+        return unit((unit(features) - self.mean) @ self.matrix)
 
 
 @dataclass(frozen=True, eq=False)
 class Background:
     whitening: Whitening
+    promise_weights: Array
+    cover_weights: Array
     quality_weights: Array
-    anyone: Gaussians
-    """The whitened views of all people, one Gaussian for each of `qualities`. Poor views resemble each other."""
-    qualities: Array
+    """Logistic regressions, on the terms that `promise`, `covers` and `quality_terms` show."""
+    offsets: Array
+    """From `offset_terms` to the mean of such views. Poor views resemble each other, and so do all sunglasses."""
+    photograph: float
+    """The correlation between an ordinary photograph's features and its person's."""
     calibration: Calibration
+    cohort: Cohort
+    """What to expect of strangers at a real door, until a gallery has enough people to show it."""
 
-    def quality(self, cues: Array) -> float:
-        """The cosine to expect between this view's features and those of a perfect picture of the same moment."""
-        return min(max(float(cues @ self.quality_weights), 0.05), 1)
+    def promise(self, cues: Array) -> float:
+        """The quality to expect of a view, before its features have been paid for."""
+        return float(sigmoid(cues @ self.promise_weights)) / self.photograph
+
+    def view(self, features: Array, cues: Array, quality: float | None = None) -> View:
+        """`features` are as the engine gives them. `quality` is given for a crop that was rated before it was saved."""
+        whitened = self.whitening(features)
+        covers = sigmoid(np.concatenate([cues, whitened]) @ self.cover_weights)
+        if quality is None:
+            quality = float(sigmoid(quality_terms(features, cues, covers) @ self.quality_weights)) / self.photograph
+        centred = unit(whitened - offset_terms(quality, covers) @ self.offsets).astype(np.float32)
+        return View(centred, quality, get_args(Cover)[covers.argmax()] if covers.max() > 0.5 else None)
+
+
+def quality_terms(features: Array, cues: Array, covers: Array) -> Array:
+    """The length of SFace's output falls with all that it cannot make out."""
+    length = math.log(features @ features + 1e-12) / 2
+    return np.concatenate([cues, covers, [length, length**2]])
+
+
+def offset_terms(quality: float, covers: Array) -> Array:
+    return np.array([1, quality, quality**2, *covers])

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from doorsight.capture.frames import Frame, Source
+from doorsight.doorway import Doorway
 from doorsight.events import Event, Presence
 from doorsight.gallery.loaded import LoadedGallery
 from doorsight.publish.recording.recorder import VisitRecorder
 from doorsight.publish.snapshot import Snapshots
 from doorsight.publish.stdout import StandardOutput
 from doorsight.service.camera import OFFLINE_AFTER_S, Camera
-from doorsight.service.coming import Doorway
 from doorsight.service.health import Health, HealthMeter
 from doorsight.service.live.server import Shown
 from doorsight.service.logs import speaking_of

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import cv2
 
-from doorsight.base.arrays import Array, Image, unit
+from doorsight.base.arrays import Array, Image
 from doorsight.vision import crops
 from doorsight.vision.detection.cascade import ViolaJones
 from doorsight.vision.detection.yunet import YuNet
@@ -29,6 +29,7 @@ class EngineParts:
     yunet: bytes = b""
     sface: bytes = b""
     landmark_steps: Array | None = None
+    minifasnet: bytes = b""
 
     @property
     def view_features(self) -> str:
@@ -41,20 +42,25 @@ class EngineParts:
 
 
 class Engine:
-    def __init__(self, parts: EngineParts) -> None:
+    def __init__(self, parts: EngineParts, picture_check: bool = False) -> None:
         self._sface = Network(parts.sface) if parts.name == "hybrid" else None
-        self.detector: Detector = (
-            YuNet(parts.yunet) if parts.landmark_steps is None else ViolaJones(parts.landmark_steps)
-        )
+        self._landmark_steps = parts.landmark_steps
+        self.detector: Detector = YuNet(parts.yunet) if self._landmark_steps is None else self.own_detector()
+        self.minifasnet = Network(parts.minifasnet) if picture_check and parts.minifasnet else None
         self.frame_features = FRAME_FEATURES[parts.features]
         """Of a thumbnail. Cheap enough for every face in every frame."""
+
+    def own_detector(self) -> Detector:
+        """For use on another thread. OpenCV's cascades cannot be shared, and networks can."""
+        return self.detector if self._landmark_steps is None else ViolaJones(self._landmark_steps)
 
     def portrait(self, sightings: Sequence[Sighting]) -> Image:
         return restored_portrait(sightings, self.detector)
 
     def view_features(self, portrait: Image, mirrored: bool = False) -> Array:
-        """What goes into the sets that KL matches. Mirroring every other view makes their errors less alike."""
+        """Before whitening, and of any length. Mirroring every other view makes their errors less alike."""
         portrait = cv2.flip(portrait, 1) if mirrored else portrait
         if self._sface is None:
             return self.frame_features(crops.thumbnail(portrait, crops.PORTRAIT_LANDMARKS))
-        return unit(self._sface(crops.planes(portrait[..., ::-1]))[0])
+        features: Array = self._sface(crops.planes(portrait[..., ::-1]))[0]
+        return features

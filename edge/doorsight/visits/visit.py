@@ -1,86 +1,126 @@
-"""One person's stay in view, and what has been decided about it."""
+"""One person's stay at the door, through any number of tracks and cameras."""
 
 import math
 import uuid
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections.abc import Sequence
 
-from doorsight.gallery.file import Person
-from doorsight.recognition.views import FAIR_QUALITY, GOOD_QUALITY, ViewChooser, ViewSet
-from doorsight.vision.faces import Box
-from doorsight.visits.matcher import Match
-
-Verdict = Literal["recognized", "stranger", "unsure"]
-
-STRANGER_QUALITY, EARLY_STRANGER_PROBABILITY = 0.48, 0.93
-GOOD_VIEW_S = 1.3
-UNLIKE_FACTOR = 0.25
-PROMISING_SCORE_GAP = 1.3
+from doorsight.base.arrays import sigmoid
+from doorsight.events import Reason, Verdict
+from doorsight.recognition import tunables
+from doorsight.recognition.matcher import Match
+from doorsight.recognition.views import View, ViewSet
+from doorsight.visits.observation import Observation, Sight
+from doorsight.visits.tracklet import Tracklet
 
 
-@dataclass(eq=False)
 class Visit:
-    first_s: float
-    tracked_s: float
-    seen_s: float
-    box: Box
-    """With `seen_s`, the last sighting of the whole face. It may have been tracked in part since."""
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
-    views: ViewSet = field(default_factory=ViewSet)
-    chooser: ViewChooser = field(default_factory=ViewChooser)
-    match: Match | None = None
-    good_since_s: float = math.inf
-    verdict: Verdict | None = None
-    person: Person | None = None
-    confidence: float | None = None
-    announced: bool = False
-    """False with a verdict means a reflection, or someone who was here a moment ago."""
-    _had_narrow_chance: bool = False
+    def __init__(self, tracklet: Tracklet, match: Match) -> None:
+        self.id = uuid.uuid4().hex
+        self.tracklets, self.views, self.match = [tracklet], ViewSet(), match
+        self.first_s = self.improved_s = tracklet.first.time_s
+        self.verdict: Verdict | None = None
+        self.confidence: float | None = None
+        self.resident: int | None = None
+        """Whose face it is, by their place in the gallery. For a `picture`, that is never said."""
+        self.picture = self.waited = self.approached = self.announced = False
+        self.live: bool | None = None
+        self.company: dict[Visit, None] = {}
+        self.twin: Visit | None = None
+        """Another visit that shows the same face."""
+        self._joined_to: Visit | None = None
+        self.returning: tuple[str, int] | None = None
+        self._first = self._lost = self._resting = self._smallest = tracklet.first
+        self._peak, self._promise, self._yaws = 0.0, 0.0, list[float]()
+        self._shortcoming = tracklet.latest.shortcoming()
 
-    def note(self, time_s: float, quality: float) -> None:
-        self.tracked_s = time_s
-        if quality >= GOOD_QUALITY:
-            self.good_since_s = min(self.good_since_s, time_s)
+    @property
+    def last(self) -> Sight:
+        """The latest sight of any kind."""
+        return max([*(one.last for one in self.tracklets), self._lost], key=lambda one: one.time_s)
 
-    def without_views(self) -> "Visit":
-        """What still holds under another gallery, whose features may be of another kind."""
-        return replace(self, views=ViewSet(), match=None)
+    @property
+    def sight(self) -> Sight:
+        """Of the tracks in view, the largest face: not its reflection."""
+        return max((one.sight for one in self.tracklets), key=lambda one: one.box.size, default=self._lost)
 
-    def is_promising(self, threshold: float) -> bool:
-        return self.match is None or self.match.scores.max() > threshold - PROMISING_SCORE_GAP
+    @property
+    def named(self) -> int | None:
+        return None if self.picture else self.resident
 
-    def name_due(self, over: bool) -> int | None:
-        """The resident to name now. A narrow match gets one chance: when the views settle, or else at the end."""
-        narrow_will_do = not self._had_narrow_chance and (over or self.chooser.has_settled(self.tracked_s))
-        self._had_narrow_chance |= narrow_will_do
-        return self.match.named if self.match and (self.match.clear or narrow_will_do) else None
+    @property
+    def reason(self) -> Reason:
+        """Why it is `unsure`."""
+        best = max(self.views.views, key=lambda view: view.quality, default=None)
+        return "picture" if self.picture else "covered" if best and best.cover else self._shortcoming
 
-    def is_stranger(self, match: Match, over: bool) -> bool:
-        """While the visit lasts a better view may come, so the word waits for a spell of good ones."""
-        if over:
-            return self.views.quality >= STRANGER_QUALITY and match.stranger_probability >= match.stranger_bar
-        in_good_view = self.views.quality >= GOOD_QUALITY - 0.05 and self.tracked_s - self.good_since_s >= GOOD_VIEW_S
-        return in_good_view and match.stranger_probability >= max(EARLY_STRANGER_PROBABILITY, match.stranger_bar)
+    @property
+    def looks(self) -> int:
+        return len(self._yaws)
 
-    def doubts(self, others: Iterable["Visit"], same_face: float) -> dict[Person, float]:
-        """Factors on the odds of residents who were just seen, in this light, with a face unlike this one."""
-        factors = {}
-        for other in others:
-            if other.person and other.views and self.views.quality >= STRANGER_QUALITY:
-                likeness = self.views.likeness(other.views) / same_face
-                together = min(self.tracked_s, other.tracked_s) > max(self.first_s, other.first_s)
-                if together and likeness < 0.8 and self.views.quality >= FAIR_QUALITY:
-                    factors[other.person] = 0.0
-                elif likeness < 0.5:
-                    factors[other.person] = UNLIKE_FACTOR
-        return factors
+    def is_in_view(self, now_s: float) -> bool:
+        return bool(self.tracklets) or now_s - self.last.time_s <= tunables.LOOK_AWAY_S
 
-    def repeats(self, others: Iterable["Visit"], same_face: float) -> bool:
-        """Whether one of `others` shows the same face, and has been or will be announced in place of this one."""
-        return bool(self.views) and any(
-            (other.announced or (other.verdict is None and other.box.size > self.box.size))
-            and self.views.likeness(other.views) >= same_face
-            for other in others
-            if other is not self and other.views
-        )
+    def is_near(self, other: "Visit") -> bool:
+        """Whether it began where the other was lost, or while another camera showed the other."""
+        began, lost = self._first, other.last
+        if began.camera != lost.camera:
+            return began.time_s - lost.time_s <= tunables.LOOK_AWAY_S
+        return began.time_s > lost.time_s and began.box.coincides(lost.box)
+
+    def companions(self) -> list["Visit"]:
+        """The other people who have been in view at the same time, as the visits that they turned out to be."""
+        others = dict.fromkeys(other._as_joined() for other in self.company)
+        return [
+            other for other in others if other is not self and not other.picture and (other.verdict or other.tracklets)
+        ]
+
+    def worth(self, observation: Observation) -> float:
+        """What a view may add by being better, or by being different, times the hope of a resident's name."""
+        promise, turn = observation.promise, min((abs(observation.yaw - yaw) for yaw in self._yaws), default=0)
+        fresh = (tunables.FRESH_SHARE + turn) * min(promise / (self._promise or 1), 1) ** 4 / (self.looks or math.inf)
+        hint = math.log(tunables.LABEL_ODDS) * (observation.label is not None)
+        hope = float(sigmoid(self.match.resident_odds + hint))
+        return hope * (max(promise**2 - self._promise**2, 0) + fresh * promise**2)
+
+    def saw(self, observation: Observation) -> None:
+        sight = observation.sight
+        if observation.promise >= tunables.IMPROVEMENT * self._peak:
+            self._peak, self.improved_s = observation.promise, sight.time_s
+            self._shortcoming = observation.shortcoming()
+        if sight.camera != self._resting.camera:
+            return
+        if sight.box.distance(self._resting.box) > sight.box.size:
+            self._resting = sight
+        if observation.whole and sight.box.size < self._smallest.box.size:
+            self._smallest = sight
+        grown = sight.box.size >= tunables.APPROACH_GROWTH * self._smallest.box.size
+        self.approached |= grown or sight.time_s - self._resting.time_s >= tunables.LOOK_AWAY_S
+
+    def took(self, looks: Sequence[tuple[Observation, View]]) -> None:
+        self.views = self.views.plus([view for _, view in looks])
+        for observation, _ in looks:
+            self._yaws = [*self._yaws, observation.yaw]
+            self._promise = max(self._promise, observation.promise)
+
+    def lose(self, tracklet: Tracklet, last: Sight) -> None:
+        self.tracklets.remove(tracklet)
+        self._lost = max(last, self._lost, key=lambda one: one.time_s)
+
+    def absorb(self, other: "Visit") -> None:
+        other._joined_to = self
+        self.tracklets += other.tracklets
+        self.views = self.views.plus(other.views.views)
+        self.first_s, self.improved_s = min(self.first_s, other.first_s), max(self.improved_s, other.improved_s)
+        self.company, other.company = self.company | other.company, {}
+        self.approached |= other.approached
+        self._lost, self._yaws = max(self._lost, other._lost, key=lambda one: one.time_s), self._yaws + other._yaws
+        self._promise = max(self._promise, other._promise)
+        if other._peak > self._peak:
+            self._peak, self._shortcoming = other._peak, other._shortcoming
+
+    def close(self) -> None:
+        """Let go of other visits, so that a day of overlapping ones is no chain in memory."""
+        self.company, self.twin = {}, None
+
+    def _as_joined(self) -> "Visit":
+        return self._joined_to._as_joined() if self._joined_to else self

@@ -119,7 +119,7 @@ def inspect(file: Path, as_json: bool) -> None:
         "built_by": gallery.built_by,
         "bytes": file.stat().st_size,
         "checksum": stored_checksum(file),
-        "faces_never_to_name": len(gallery.roster.models) - len(gallery.people),
+        "faces_never_to_name": len(gallery.templates.models) - len(gallery.people),
     }
     if as_json:
         click.echo(json.dumps(facts | {"people": [asdict(person) for person in gallery.people]}, ensure_ascii=False))
@@ -136,7 +136,7 @@ def inspect(file: Path, as_json: bool) -> None:
 
 def picture_check_note(parts: "EngineParts") -> str:
     """Empty if the gallery has all that the picture check can use."""
-    if getattr(parts, "minifasnet", b""):
+    if parts.minifasnet:
         return ""
     whose = "the classic engine" if parts.name == "classic" else "this gallery"
     return f"{whose} has no MiniFASNet, so the picture check goes on with the cue that needs no network"

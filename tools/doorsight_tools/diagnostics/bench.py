@@ -21,8 +21,8 @@ from doorsight.doorway import Doorway
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery
 from doorsight.gallery.loaded import LoadedGallery
-from doorsight.recognition.views import SET_SIZE, ViewSet
-from doorsight.settings import Settings
+from doorsight.recognition.tunables import SET_SIZE
+from doorsight.recognition.views import ViewSet
 from doorsight.vision import crops
 from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box, Face
@@ -31,7 +31,6 @@ from doorsight.vision.network import Network
 from doorsight.vision.sighting import Sighting
 from doorsight.vision.tracking.motion import MotionGate
 from doorsight.vision.tracking.search import search_scale
-from doorsight.visits.matcher import Matcher
 
 SPELL_S = 0.3
 FPS, WALK_FRAMES, AWAY_FRAMES = 10, 25, 15
@@ -89,9 +88,12 @@ def _stages(gallery: Gallery | None) -> Stages:
     if gallery is None:
         return
     engine, rbf, whole = Engine(gallery.engine), Network(gallery.frame_rbf), Box.of(frame)
-    matcher, sightings = Matcher(LoadedGallery(gallery), Settings().false_name_rate), [Sighting.cut(frame, face)] * 5
+    matcher, sightings = LoadedGallery(gallery).matcher, [Sighting.cut(frame, face)] * 5
     portrait = engine.portrait(sightings)
-    views = [matcher.view(engine.view_features(np.roll(portrait, shift, 0)), 0.7) for shift in range(SET_SIZE)]
+    views = [
+        gallery.background.view(engine.view_features(np.roll(portrait, shift, 0)), sightings[0].cues)
+        for shift in range(SET_SIZE)
+    ]
     yield (
         f"{gallery.engine.features} features, whitening and RBF of a face",
         lambda: rbf(gallery.frame_whitening(engine.frame_features(thumbnail))[None]),

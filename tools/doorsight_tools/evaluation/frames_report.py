@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
+from doorsight.base.arrays import unit
 from doorsight_tools.evaluation.faces import Cutter, read_faces
 from doorsight_tools.evaluation.frames import FEATURES, FrameResults, Patterns, Protocol, Score, evaluate_frames
 from doorsight_tools.evaluation.plots import line_plot
@@ -16,7 +17,7 @@ def frames_report(root: Path, protocol: Protocol, crop: str, models: Path | None
     sface = protocol.features == "sface"
     cutter = Cutter(pretrained.engine_parts("hybrid" if sface else "classic", "gabor", models), crop)
     faces = read_faces(root, cutter, protocol.train, 1)
-    describe = cutter.engine.view_features if sface else FEATURES[protocol.features]
+    describe = (lambda portrait: unit(cutter.engine.view_features(portrait))) if sface else FEATURES[protocol.features]
     results = evaluate_frames(faces.collection, Patterns.of(faces.images, describe, protocol.mirror), protocol)
     people, swept = len(faces.collection.names), faces.collection.series > 1
     summary = (

@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from doorsight.gallery.loaded import LoadedGallery
-from doorsight.recognition.views import ViewSet
-from doorsight.vision.faces import Box
-from doorsight.visits.matcher import Matcher
-from doorsight.visits.visit import Visit
+from doorsight.base.arrays import sigmoid
+from doorsight.settings import Settings
 from doorsight_tools.gallery.enrolment.household import Household
 from doorsight_tools.gallery.enrolment.selection import album_of
+from doorsight_tools.gallery.recorded.judging import Judge
 from doorsight_tools.gallery.training.assemble import assemble
 from doorsight_tools.gallery.training.people import Album
 from doorsight_tools.gallery.training.samples import Sample
@@ -43,24 +41,19 @@ class Trials:
     """The faces in `_strangers/`, before a gallery that was not told of them."""
 
 
-class Judge:
+class Examiner:
     """Gives the daemon's verdict on a visit that ended with these views."""
 
     def __init__(self, people: Mapping[str, Album], strangers: Sequence[Album], household: Household, rate: float):
         self._names = list(people)
-        self._matcher = Matcher(LoadedGallery(assemble(people, strangers, household.parts)), rate)
+        self._judge = Judge(assemble(people, strangers, household.parts), Settings(false_name_rate=rate))
 
     def __call__(self, person: str, samples: Sequence[Sample]) -> Trial:
-        matcher = self._matcher
-        views = ViewSet([matcher.view(sample.view, sample.quality(matcher.background)) for sample in samples])
-        match = matcher.match(views)
-        outcome: Outcome
-        if match.named is not None:
-            outcome = "named" if self._names[match.named] == person else "wrong_name"
-        else:
-            visit = Visit(0, 0, 0, Box(0, 0, 1, 1), views=views)
-            outcome = "stranger" if visit.is_stranger(match, over=True) else "unsure"
-        return Trial(person, outcome, self._names[match.best], match.confidence)
+        visit = self._judge.visit_of(samples)
+        outcome: Outcome = "stranger" if visit.verdict == "stranger" else "unsure"
+        if visit.named is not None:
+            outcome = "named" if self._names[visit.named] == person else "wrong_name"
+        return Trial(person, outcome, self._names[visit.match.best], float(sigmoid(visit.match.name_odds)))
 
 
 def cross_validate(household: Household, false_name_rate: float) -> Trials:
@@ -68,12 +61,12 @@ def cross_validate(household: Household, false_name_rate: float) -> Trials:
 
     def trials(folds: Iterator[Fold]) -> Iterator[Trial]:
         for enrolled, held_out in folds:
-            judge = Judge(enrolled, household.strangers, household, false_name_rate)
+            judge = Examiner(enrolled, household.strangers, household, false_name_rate)
             yield from (judge(name, samples) for name, samples in held_out)
 
     outsiders = []
     if household.strangers:
-        untold = Judge(albums, [], household, false_name_rate)
+        untold = Examiner(albums, [], household, false_name_rate)
         # No folder's name holds a slash, so these are nobody's.
         outsiders = [untold(f"/{number}", album.samples) for number, album in enumerate(household.strangers)]
     return Trials(list(trials(file_folds(albums))), list(trials(people_folds(albums))), outsiders)

@@ -19,9 +19,13 @@ class Sensor:
     """σ, in pixels."""
     grey: bool = False
     jpeg_quality: int = 90
+    infrared: bool = False
+    """Skin and lips reflect it alike, so a face is pale and flat. The red channel is the nearest to that."""
 
     def expose(self, scene: Image, rng: np.random.Generator) -> Image:
         image = cv2.GaussianBlur(scene, (0, 0), self.blur * rng.uniform(0.6, 1.4), sigmaY=self.blur)
+        if self.infrared:
+            image = cv2.merge([cv2.LUT(image[..., 2], (255 * np.linspace(0, 1, 256) ** 0.65).astype(np.uint8))] * 3)
         if self.grey:
             image = cv2.cvtColor(crops.grey(image), cv2.COLOR_GRAY2BGR)
         grain = cv2.merge([rng.standard_normal(image.shape[:2], np.float32)] * 3)

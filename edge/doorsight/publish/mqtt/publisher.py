@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
 from doorsight.events import Event, Presence
-from doorsight.gallery.file import Person
+from doorsight.gallery.person import Person
 from doorsight.publish.mqtt.broker import Broker
 from doorsight.publish.mqtt.discovery import PRESENT_EXPIRY_S
 from doorsight.publish.mqtt.outbox import LIVE_S, Message, Outbox

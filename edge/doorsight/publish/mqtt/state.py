@@ -7,7 +7,7 @@ from datetime import datetime
 import msgspec
 
 from doorsight.events import Event, Presence
-from doorsight.gallery.file import Person
+from doorsight.gallery.person import Person
 from doorsight.publish.mqtt.discovery import describe_door, people_in
 from doorsight.publish.mqtt.house import HouseState
 from doorsight.publish.mqtt.retained import OFFLINE, ONLINE, Retained

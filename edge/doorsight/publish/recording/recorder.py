@@ -5,23 +5,24 @@ import queue
 import threading
 import uuid
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from doorsight.base.arrays import Image
-from doorsight.gallery.file import Person
+from doorsight.base.arrays import Image, sigmoid
+from doorsight.doorway import EndedVisit
+from doorsight.gallery.person import Person
 from doorsight.publish.recording.store import SWEEP_PAUSE_S, VisitStore
-from doorsight.publish.recording.visit_file import NEVER_TO_NAME, Crop, Nearness, RecordedVisit
+from doorsight.publish.recording.visit_file import Crop, Nearness, RecordedVisit
 from doorsight.settings import Settings
-from doorsight.vision import crops
-from doorsight.visits.tracklet import Tracklet
+from doorsight.visits.announcer import local_time
 
 log = logging.getLogger(__name__)
 
-JPEG_QUALITY, NEAREST_PEOPLE = 95, 3
+JPEG_QUALITY, NEAREST_PEOPLE, MOST_CROPS = 95, 3, 5
+LEAST_QUALITY = 0.2
+"""A poorer crop is shown in a review, but nothing is learnt from it."""
 MOST_WAITING, CLOSE_TIMEOUT_S = 64, 5
 
 
@@ -40,11 +41,11 @@ class VisitRecorder:
         self._thread = threading.Thread(target=self._work, name="recorder", daemon=True)
         self._thread.start()
 
-    def record(self, tracklet: Tracklet) -> None:
-        if tracklet.people is not self._people:  # another gallery, whose features may be of another kind
-            self._people, self._measured_by = tracklet.people, uuid.uuid4().hex
+    def record(self, ended: EndedVisit) -> None:
+        if ended.people is not self._people:  # another gallery, whose features may be of another kind
+            self._people, self._measured_by = ended.people, uuid.uuid4().hex
         if self._waiting.qsize() < MOST_WAITING:
-            self._waiting.put(_recording(tracklet, self._door, self._measured_by))
+            self._waiting.put(_recording(ended, self._door, self._measured_by))
         else:
             self._complain("the disk does not keep up")
 
@@ -78,36 +79,29 @@ class VisitRecorder:
         self._failing = True
 
 
-def _recording(tracklet: Tracklet, door: str, measured_by: str) -> RecordedVisit:
-    visit, match = tracklet.visit, tracklet.visit.match
-    labels = dict(enumerate([*(person.name for person in tracklet.people), NEVER_TO_NAME]))
-    kept = [
-        Crop(
-            _jpeg(portrait),
-            float(view.quality),
-            None if view.label is None else labels[view.label],
-            view.features.astype("<f2").tobytes(),
-        )
-        for view, portrait in tracklet.portraits.items()
-    ]
-    if not kept:
-        quality, (*_, best) = tracklet.best
-        kept = [Crop(_jpeg(crops.portrait(best.patch, best.face.landmarks)), float(quality))]
-    scores = match.scores if match else np.empty(0)
-    verdict = visit.verdict or "unsure"
+def _recording(ended: EndedVisit, door: str, measured_by: str) -> RecordedVisit:
+    visit, names = ended.visit, [person.name for person in ended.people]
+    ratios, verdict = visit.match.log_ratios[: len(names)], visit.verdict or "unsure"
     return RecordedVisit(
         visit=visit.id,
         door=door,
-        time=datetime.now().astimezone().isoformat(timespec="milliseconds"),
-        seen_s=round(float(visit.seen_s), 3),
-        box=visit.box.rounded(),
+        time=local_time(visit.last),
+        seen_s=round(float(visit.last.time_s), 3),
+        box=visit.last.box.rounded(),
         verdict=verdict,
-        name=visit.person.name if visit.person else None,
-        reason=tracklet.shortcoming() if verdict == "unsure" else None,
-        nearest=[Nearness(labels[index], float(scores[index])) for index in np.argsort(-scores)[:NEAREST_PEOPLE]],
-        nearest_probability=match.confidence if match else 0,
+        name=None if visit.named is None else names[visit.named],
+        reason=visit.reason if verdict == "unsure" else None,
+        nearest=[Nearness(names[index], float(ratios[index])) for index in np.argsort(-ratios)[:NEAREST_PEOPLE]],
+        nearest_probability=float(sigmoid(visit.match.name_odds)),
         measured_by=measured_by,
-        crops=kept,
+        crops=[
+            Crop(
+                _jpeg(portrait),
+                min(view.quality, 1),
+                features=view.features.astype("<f2").tobytes() if view.quality >= LEAST_QUALITY else b"",
+            )
+            for view, portrait in sorted(ended.portraits.items(), key=lambda item: -item[0].quality)[:MOST_CROPS]
+        ],
     )
 
 

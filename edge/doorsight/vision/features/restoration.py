@@ -9,15 +9,14 @@ import numpy as np
 from doorsight.base.arrays import Array, Image
 from doorsight.vision import crops
 from doorsight.vision.faces import Detector
+from doorsight.vision.features.registration import registration
 from doorsight.vision.sighting import Sighting
 
 FUSED_SIGHTINGS, FUSED_SPAN_S = 5, 0.65
 CLEAN_SIZE, CLEAN_NOISE = 56, 0.07
 """A face at least this large and no noisier gains nothing from its neighbours in time."""
-LEAST_CORRELATION = 0.88
 _HALF, _MARGIN = crops.PORTRAIT_SIDE // 2, 6
 _TO_HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
-_TO_TEMPLATE = np.array([[1, 0, -_MARGIN], [0, 1, -_MARGIN], [0, 0, 1]]) @ _TO_HALF
 
 
 def restored_portrait(sightings: Sequence[Sighting], detector: Detector) -> Image:
@@ -28,8 +27,8 @@ def restored_portrait(sightings: Sequence[Sighting], detector: Detector) -> Imag
     last = sightings[-1]
     landmarks = detector.refine(last.patch, last.face).landmarks
     layers = [crops.portrait(last.patch, landmarks)]
-    template = _halved(layers[0])[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-    layers += [layer for one in _fusable(sightings) if (layer := _registered(one, template)) is not None]
+    template = _halved(layers[0])
+    layers += [layer for one in fusable(sightings) if (layer := _registered(one, template)) is not None]
     fused = np.array(np.mean(layers, axis=0, dtype=np.float32) + 0.5, np.uint8)
     enlargement = math.hypot(*crops.similarity(landmarks, crops.PORTRAIT_LANDMARKS)[0, :2])
     return _filtered(fused, last.noise / math.sqrt(len(layers)), enlargement)
@@ -37,12 +36,12 @@ def restored_portrait(sightings: Sequence[Sighting], detector: Detector) -> Imag
 
 def view_cues(sightings: Sequence[Sighting]) -> Array:
     """The quality cues of the portrait that these sightings would give: half the last's, half those fused with it."""
-    earlier = [one.cues for one in _fusable(sightings)]
+    earlier = [one.cues for one in fusable(sightings)]
     cues: Array = (sightings[-1].cues + sum(earlier) / len(earlier)) / 2 if earlier else sightings[-1].cues
     return cues
 
 
-def _fusable(sightings: Sequence[Sighting]) -> list[Sighting]:
+def fusable(sightings: Sequence[Sighting]) -> list[Sighting]:
     last = sightings[-1]
     if last.box.size >= CLEAN_SIZE and last.noise <= CLEAN_NOISE:
         return []
@@ -56,18 +55,11 @@ def _halved(portrait: Image) -> Image:
 def _registered(sighting: Sighting, template: Image) -> Image | None:
     """This sighting's portrait laid exactly over `template`, or None if the face has turned or changed."""
     rough = np.vstack([crops.similarity(sighting.face.landmarks, crops.PORTRAIT_LANDMARKS), (0, 0, 1)])
-    size = (crops.PORTRAIT_SIDE, crops.PORTRAIT_SIDE)
-    start: Array = np.array([[1, 0, _MARGIN], [0, 1, _MARGIN]], np.float32)
-    stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-3)
-    moving = crops.warp(crops.grey(sighting.patch), _TO_HALF[:2] @ rough, (_HALF, _HALF))
-    try:
-        correlation, found = cv2.findTransformECC(template, moving, start, cv2.MOTION_AFFINE, stop)
-    except cv2.error:  # how OpenCV says that the images do not correlate
+    moving = crops.warp(sighting.grey, _TO_HALF[:2] @ rough, (_HALF, _HALF))
+    if (correction := registration(template, moving, _MARGIN, smoothing=5)) is None:
         return None
-    if correlation < LEAST_CORRELATION:
-        return None
-    correction = np.linalg.inv(np.vstack([found, (0, 0, 1)]) @ _TO_TEMPLATE) @ _TO_HALF
-    return crops.warp(sighting.patch, (correction @ rough)[:2], size, cv2.INTER_CUBIC)
+    exact = np.linalg.inv(_TO_HALF) @ correction @ _TO_HALF @ rough
+    return crops.warp(sighting.patch, exact[:2], (crops.PORTRAIT_SIDE, crops.PORTRAIT_SIDE), cv2.INTER_CUBIC)
 
 
 def _filtered(portrait: Image, noise: float, enlargement: float) -> Image:

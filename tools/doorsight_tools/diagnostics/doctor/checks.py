@@ -92,7 +92,7 @@ def _load_gallery(settings: Settings) -> Gallery:
 def _describe(gallery: Gallery, picture_check: bool) -> Iterator[Finding]:
     people = f"{len(gallery.people)} {'person' if len(gallery.people) == 1 else 'people'}"
     yield Finding("gallery", "ok", f"{people}, {gallery.engine.name} engine, built {gallery.built_at}")
-    if picture_check and not getattr(gallery.engine, "minifasnet", b""):
+    if picture_check and not gallery.engine.minifasnet:
         remedy = "with --engine hybrid" if gallery.engine.name == "classic" else "where the model hub can be reached"
         lack = "it lacks MiniFASNet, the picture check's network, so a photograph is told only by how it moves"
         yield Finding("gallery", "note", f"{lack}; build it again {remedy}")

@@ -81,14 +81,14 @@ def mix_ups(people: People, background: Background) -> Iterator[str]:
             yield f"{pair} look alike, and may get `unsure` more often; add varied photographs of both"
 
 
-def always_covered(people: People) -> Iterator[str]:
+def always_covered(people: People, background: Background) -> Iterator[str]:
     for name, entries in people.items():
-        if part := _always_hidden(entries):
+        if part := _always_hidden(entries, background):
             yield f"all of {name}'s pictures hide the {part}, so they may go unnamed; add one that shows the whole face"
 
 
-def _always_hidden(entries: Sequence[Entry]) -> str | None:
-    parts = {getattr(candidate.sample, "covered", None) for entry in entries for candidate in entry.used}
+def _always_hidden(entries: Sequence[Entry], background: Background) -> str | None:
+    parts = {candidate.sample.cover(background) for entry in entries for candidate in entry.used}
     return parts.pop() if len(parts) == 1 else None
 
 
@@ -97,7 +97,7 @@ def what_to_add(entries: Sequence[Entry], background: Background) -> str:
     used = [candidate for entry in entries for candidate in entry.used]
     missing = ENOUGH_OCCASIONS - len({entry.occasion for entry in entries if entry.used})
     wanted = [f"{missing} more from other days"] if missing > 0 else []
-    if part := _always_hidden(entries):
+    if part := _always_hidden(entries, background):
         wanted.append(f"one that shows the {part}")
     if max(candidate.sample.quality(background) for candidate in used) < FAIR_QUALITY:
         wanted.append("one that is sharp, close and well lit")

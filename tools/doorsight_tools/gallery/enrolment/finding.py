@@ -17,7 +17,7 @@ from doorsight.vision.faces import Box, Detector, Face
 from doorsight.vision.sighting import Sighting
 from doorsight.vision.tracking.scanner import SEARCH_SIDE
 from doorsight_tools.gallery.enrolment.media import UnusableFileError, is_video, pictures
-from doorsight_tools.gallery.training.samples import Sample
+from doorsight_tools.gallery.training.samples import Sample, portrait_sighting
 
 PORTRAIT_SUFFIX = ".portrait.png"
 """Marks a face that the daemon has aligned already. It may be too dark for a detector to find again."""
@@ -77,7 +77,7 @@ def faces_of(path: Path, engine: Engine) -> Iterator[tuple[int, int, float, Sigh
     """The moment, place, prominence, sighting and portrait of each face."""
     for moment, picture in enumerate(pictures(path)):
         if path.name.endswith(PORTRAIT_SUFFIX) and picture.shape[:2] == (crops.PORTRAIT_SIDE,) * 2:
-            yield 0, 0, 1, Sighting.cut(picture, Face(Box(16, 4, 80, 104), crops.PORTRAIT_LANDMARKS, 0.9)), picture
+            yield 0, 0, 1, portrait_sighting(picture), picture
             continue
         picture, faces = _upright(picture, engine.detector) if not is_video(path) else _search(picture, engine.detector)
         for place, face in enumerate(sorted(faces, key=lambda face: -_prominence(face, picture))[:MOST_FACES]):

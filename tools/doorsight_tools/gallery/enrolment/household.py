@@ -75,7 +75,7 @@ def read_household(folder: PeopleFolder, parts: EngineParts, progress: Progress 
         warnings += hold_back_disputed(people, background, telling)
         for entries in people.values():
             thin_out(entries, background)
-        warnings += [*audit.mix_ups(people, background), *audit.always_covered(people)]
+        warnings += [*audit.mix_ups(people, background), *audit.always_covered(people, background)]
     return Household(
         folder.root,
         parts,

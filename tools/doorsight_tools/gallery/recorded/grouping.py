@@ -1,17 +1,19 @@
 """Puts visits that show the same face together, the most doubtful first."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from doorsight.base.arrays import Array
+from doorsight.recognition.matcher import Matcher
+from doorsight.settings import Settings
 from doorsight_tools.gallery.recorded.visits import LoadedVisit
+from doorsight_tools.gallery.training.cohort import fit_templates
 from doorsight_tools.models import pretrained
 
 GROUP_SIZE = 9
 """One click decides a whole group, so all of its faces must fit in one look."""
-MARGINS = {"sface": 0.15, "gabor": 0.3, "dog": 0.3}
-"""Above `same_face`, which holds for one pair. Here each visit meets hundreds, all seen by one camera."""
-
 DOUBT_ORDER = ("unsure", "stranger", "recognized")
 
 
@@ -19,8 +21,9 @@ def group_visits(visits: Sequence[LoadedVisit], features: str) -> list[list[Load
     """Faces too poor to learn from come last, in the order of time."""
     poor = sorted((visit for visit in visits if not visit.views), key=lambda visit: visit.id)
     measured = sorted((visit for visit in visits if visit.views), key=_certainty)
-    bar = pretrained.background(features).calibration.same_face + MARGINS[features]
-    return [*_alike(measured, bar), *(poor[at : at + GROUP_SIZE] for at in range(0, len(poor), GROUP_SIZE))]
+    background = pretrained.background(features)
+    matcher = Matcher(background, fit_templates([], 0, background))
+    return [*_alike(measured, matcher), *(poor[at : at + GROUP_SIZE] for at in range(0, len(poor), GROUP_SIZE))]
 
 
 def _certainty(visit: LoadedVisit) -> tuple[int, float]:
@@ -29,16 +32,24 @@ def _certainty(visit: LoadedVisit) -> tuple[int, float]:
     return DOUBT_ORDER.index(visit.record.verdict), score if visit.record.name else -score
 
 
-def _alike(visits: Sequence[LoadedVisit], bar: float) -> Iterator[list[LoadedVisit]]:
+def _alike(visits: Sequence[LoadedVisit], matcher: Matcher) -> Iterator[list[LoadedVisit]]:
     """A visit joins only if it is like every member, so no chain of poor views leads from one person to another."""
-    faces = np.array([visit.views.direction() for visit in visits])
+    if not visits:
+        return
+    faces = matcher.gaussians([visit.views for visit in visits])
+    # The odds that a name needs, with the prior shared among all the visits.
+    bar = matcher.background.calibration.bounds(Settings().false_name_rate).name + math.log(len(visits))
+
+    def likeness(member: int) -> Array:
+        return matcher.ratios(matcher.gaussians([visits[member].views]), faces, same_day=False)
+
     names = np.array([visit.record.name or "" for visit in visits])
     free = np.ones(len(visits), bool)
     for leader in range(len(visits)):
         if not free[leader]:
             continue
         members, candidates = [leader], np.flatnonzero(free)[1:]
-        least = (faces @ faces[leader])[candidates]
+        least = likeness(leader)[candidates]
         while len(members) < GROUP_SIZE:
             name = names[members[-1]]
             fit = (least >= bar) & (np.isin(names[candidates], ("", name)) if name else True)
@@ -47,7 +58,7 @@ def _alike(visits: Sequence[LoadedVisit], bar: float) -> Iterator[list[LoadedVis
                 break
             best = int(least.argmax())
             members.append(int(candidates[best]))
-            least = np.minimum(least, faces[candidates] @ faces[members[-1]])
-            least[best] = -1
+            least = np.minimum(least, likeness(members[-1])[candidates])
+            least[best] = -np.inf
         free[members] = False
         yield [visits[index] for index in sorted(members)]

@@ -1,42 +1,30 @@
-"""What a gallery would say of a recorded visit."""
+"""What a gallery would say of a recorded visit, or of a photograph."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from doorsight.gallery.file import Gallery
-from doorsight.gallery.loaded import LoadedGallery
-from doorsight.recognition.background import Whitening
-from doorsight.recognition.views import View, ViewSet
+from doorsight.recognition.matcher import Matcher
 from doorsight.settings import Settings
-from doorsight.visits.matcher import Matcher
+from doorsight.visits.machine import VisitMachine
+from doorsight.visits.visit import Visit
 from doorsight_tools.gallery.recorded.visits import LoadedVisit
 from doorsight_tools.gallery.training.samples import Sample
-from doorsight_tools.models import pretrained
 
 
 class Judge:
-    def __init__(self, gallery: Gallery) -> None:
-        self._people, self._matcher = gallery.people, _matcher_of_whitened_views(gallery)
+    def __init__(self, gallery: Gallery, settings: Settings | None = None) -> None:
+        self._people, self._background = gallery.people, gallery.background
+        matcher = Matcher(gallery.background, gallery.templates)
+        self._machine = VisitMachine(matcher, gallery.people, settings or Settings())
 
-        self._general = pretrained.background(gallery.engine.view_features)
+    def visit_of(self, samples: Sequence[Sample]) -> Visit:
+        return self._machine.judge([sample.as_view(self._background) for sample in samples])
 
     def name_for(self, visit: LoadedVisit) -> str | None:
-        return self._name(visit.views.views)
+        return self._name(self._machine.judge(visit.views.views))
 
     def name_for_samples(self, samples: Sequence[Sample]) -> str | None:
-        return self._name([View(self._general.whitening(one.view), one.quality(self._general)) for one in samples])
+        return self._name(self.visit_of(samples))
 
-    def _name(self, whitened: Sequence[View]) -> str | None:
-        views = ViewSet([self._matcher.view(view.features, view.quality) for view in whitened])
-        named = self._matcher.match(views).named
-        return None if named is None else self._people[named].name
-
-
-def _matcher_of_whitened_views(gallery: Gallery) -> Matcher:
-    """The visits' features have had the general whitening, and need only what this gallery adds to it."""
-    general = pretrained.background(gallery.engine.view_features).whitening.matrix
-    further = np.linalg.lstsq(general, gallery.background.whitening.matrix, rcond=None)[0]
-    background = replace(gallery.background, whitening=Whitening(np.zeros(len(further), np.float32), further))
-    return Matcher(LoadedGallery(replace(gallery, background=background)), Settings().false_name_rate)
+    def _name(self, visit: Visit) -> str | None:
+        return None if visit.named is None else self._people[visit.named].name

@@ -9,14 +9,14 @@ import numpy as np
 
 from doorsight.base.arrays import Array, Image, unit
 from doorsight.errors import DoorsightError
-from doorsight.publish.recording.visit_file import Crop, RecordedVisit, read_visit, visit_files
+from doorsight.publish.recording.visit_file import Crop, RecordedVisit, read_visit
 from doorsight.recognition.views import View, ViewSet
 from doorsight.vision.crops import PORTRAIT_SIDE
 from doorsight.vision.engine import Engine, EngineParts
+from doorsight_tools.gallery.training.samples import portrait_sighting
 from doorsight_tools.models import pretrained
-from doorsight_tools.terminal import with_progress
 
-SAME_MEASURE = 0.95
+SAME_MEASURE = 0.9
 """JPEG moves a view's features less than this cosine allows. Another engine's are not even close."""
 
 
@@ -32,20 +32,6 @@ class LoadedVisit:
         return self.path.stem
 
 
-def load_visits(folder: Path, parts: EngineParts) -> tuple[list[LoadedVisit], list[str]]:
-    """The visits, and what was wrong with each file that is not among them."""
-    measurer = VisitLoader(parts)
-    # An empty file marks a visit that was discarded or forgotten, so that `pull` does not fetch it again.
-    paths = {path.name: path for path in visit_files(folder) if path.stat().st_size}
-    visits, problems = [], []
-    for path in with_progress(iter(paths.values()), len(paths), "Reading visits"):
-        try:
-            visits.append(measurer.load(path))
-        except DoorsightError as error:
-            problems.append(str(error))
-    return visits, problems
-
-
 def portrait_of(crop: Crop, visit: RecordedVisit) -> Image:
     image = cv2.imdecode(np.frombuffer(crop.jpeg or b"\0", np.uint8), cv2.IMREAD_COLOR)
     if image is None or image.shape[:2] != (PORTRAIT_SIDE, PORTRAIT_SIDE):
@@ -57,7 +43,7 @@ class VisitLoader:
     """Trusts the daemon's features where one visit shows that they are this engine's, which spares minutes."""
 
     def __init__(self, parts: EngineParts) -> None:
-        self._engine, self._whitening = Engine(parts), pretrained.background(parts.view_features).whitening
+        self._engine, self._background = Engine(parts), pretrained.background(parts.view_features)
         self._trusted: dict[str, bool] = {}
 
     def load(self, path: Path) -> LoadedVisit:
@@ -76,7 +62,9 @@ class VisitLoader:
         ]
 
     def _fresh(self, crop: Crop, visit: RecordedVisit, mirrored: bool = False) -> Array:
-        return self._whitening(self._engine.view_features(portrait_of(crop, visit), mirrored))
+        portrait = portrait_of(crop, visit)
+        features = self._engine.view_features(portrait, mirrored)
+        return self._background.view(features, portrait_sighting(portrait).cues, crop.quality).features
 
 
 def _stored(crop: Crop) -> Array:

@@ -8,18 +8,19 @@ import numpy as np
 
 from doorsight.base.arrays import Array, unit
 from doorsight.base.names import person_id
-from doorsight.gallery.file import Gallery, Person
+from doorsight.gallery.file import Gallery
+from doorsight.gallery.person import Person
 from doorsight.recognition.background import Background
 from doorsight.vision.engine import EngineParts
-from doorsight_tools.gallery.training.cohort import fit_to_household
-from doorsight_tools.gallery.training.people import Album, sampled_impostors
+from doorsight_tools.gallery.training.cohort import fit_templates
+from doorsight_tools.gallery.training.people import Album
 from doorsight_tools.gallery.training.rbf import RBF, cluster_means
 from doorsight_tools.models import pretrained
 
 CENTRES_PER_PERSON, CENTRES_FOR_STRANGERS = 10, 200
 WIDTH = 1.0
 """Features have length 1, so that a stranger is about √2 from every centre."""
-NOBODY_PATTERNS = 100
+NOBODY_PATTERNS = 300
 
 
 def assemble(
@@ -27,9 +28,7 @@ def assemble(
 ) -> Gallery:
     """`ids` holds the id of anyone whose id does not follow from their name."""
     albums = [*people.values(), *strangers]
-    background, roster = fit_to_household(albums, pretrained.background(parts.view_features), parts.name)
-    frame_background = pretrained.background(parts.features) if parts.name == "hybrid" else background
-    views = [album.weighted_views(background)[0] for album in albums]
+    background, frame_background = pretrained.background(parts.view_features), pretrained.background(parts.features)
     frames = [frame_background.whitening(np.array([sample.frame for sample in album.samples])) for album in albums]
     return Gallery(
         people=tuple(
@@ -40,10 +39,9 @@ def assemble(
         built_by=f"Doorsight {version('doorsight')}",
         engine=parts,
         background=background,
-        roster=roster,
-        view_rbf=train_labeller(views, len(people), background).to_onnx(),
+        templates=fit_templates(albums, len(people), background),
         frame_rbf=train_labeller(frames, len(people), frame_background).to_onnx(),
-        own_frame_whitening=None if frame_background is background else frame_background.whitening,
+        frame_whitening=frame_background.whitening,
     )
 
 
@@ -54,9 +52,10 @@ def train_labeller(patterns: Sequence[Array], residents: int, background: Backgr
     if patterns[residents:]:
         classes.append(np.vstack(patterns[residents:]))
         centres.append(cluster_means(classes[-1], CENTRES_FOR_STRANGERS))
-    nobody = np.vstack([sampled_impostors(background, tier, NOBODY_PATTERNS) for tier in range(len(background.anyone))])
-    labels = np.repeat(np.arange(len(classes)), [len(group) for group in classes])
+    # Whitened faces are spread about evenly in all directions, so random ones stand in for strangers.
+    nobody = unit(np.random.default_rng(0).standard_normal((NOBODY_PATTERNS, background.offsets.shape[1]), np.float32))
+    labels = np.array([label for label, group in enumerate(classes) for _ in group], int)
     targets = np.vstack([np.eye(residents + 1)[labels], np.zeros((len(nobody), residents + 1))])
     # A unit at the origin is equally far from every pattern, and takes out what all faces have in common.
-    units = np.vstack([unit(np.vstack(centres)), np.zeros_like(nobody[:1])])
+    units = np.vstack([*map(unit, centres), np.zeros_like(nobody[:1])])
     return RBF.train(np.vstack([*classes, nobody]), targets, units, np.full(len(units), WIDTH))

@@ -7,12 +7,32 @@ import numpy as np
 
 from doorsight.base.arrays import Array, Image
 from doorsight.recognition.background import Background
+from doorsight.recognition.views import Cover, View
+from doorsight.vision import crops
 from doorsight.vision.engine import Engine
+from doorsight.vision.faces import Box, Face
 from doorsight.vision.sighting import Sighting
+from doorsight_tools.simulation.heads import wearing
 from doorsight_tools.simulation.rendering import Sensor
 
-_NIGHT_CAMERA = Sensor(gain=0.35, noise=1.5, blur=0.9, grey=True)
-_NIGHT_SIDE = 40
+
+@dataclass(frozen=True)
+class Guise:
+    """A way in which the door may see someone. Copies in these bring a phone's photograph nearer to that."""
+
+    side: int
+    sensor: Sensor
+    weight: float
+    """In a person's template, where the photograph itself has 1."""
+    mirrored: bool = False
+    cover: str = ""
+
+
+GUISES = (
+    Guise(40, Sensor(gain=0.35, noise=1.5, blur=0.9, grey=True), 0.4, mirrored=True),
+    Guise(28, Sensor(gain=0.9, noise=1, blur=0.7), 0.4),
+    Guise(64, Sensor(gain=0.9, noise=1), 0.2, mirrored=True, cover="eyes"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,22 +41,50 @@ class Sample:
 
     frame: Array
     view: Array
-    night_view: Array
-    """Of a small, dark, grey and mirrored copy, which brings a phone's photograph nearer to what the door sees."""
     cues: Array
+    guise_views: Array
+    guise_cues: Array
+    """A row for each of `GUISES`."""
     door_quality: float | None = None
     """What the daemon rated a view from the door. Its enlarged and smoothed crop would rate far higher."""
 
-    def quality(self, background: Background) -> float:
-        return background.quality(self.cues) if self.door_quality is None else self.door_quality
-
     @classmethod
     def of(cls, sighting: Sighting, portrait: Image, engine: Engine) -> "Sample":
-        views = engine.view_features(portrait), engine.view_features(_by_night(portrait))
-        return cls(engine.frame_features(sighting.thumbnail), *views, sighting.cues)
+        copies = [_in_guise(portrait, guise) for guise in GUISES]
+        return cls(
+            engine.frame_features(sighting.thumbnail),
+            engine.view_features(portrait),
+            sighting.cues,
+            np.array([engine.view_features(crops.portrait(copy.patch, copy.face.landmarks)) for copy in copies]),
+            np.array([copy.cues for copy in copies]),
+        )
+
+    def as_view(self, background: Background) -> View:
+        return background.view(self.view, self.cues, self.door_quality)
+
+    def in_guises(self, background: Background) -> list[View]:
+        """A view from the door is in its guise already."""
+        if self.door_quality is not None:
+            return [self.as_view(background)] * len(GUISES)
+        return [background.view(*copy) for copy in zip(self.guise_views, self.guise_cues, strict=True)]
+
+    def quality(self, background: Background) -> float:
+        return min(self.as_view(background).quality, 1)
+
+    def cover(self, background: Background) -> Cover | None:
+        return self.as_view(background).cover
 
 
-def _by_night(portrait: Image) -> Image:
-    small = cv2.resize(portrait[:, ::-1], (_NIGHT_SIDE, _NIGHT_SIDE), interpolation=cv2.INTER_AREA)
-    dark = _NIGHT_CAMERA.expose(small, np.random.default_rng(0))
-    return cv2.resize(dark, portrait.shape[:2], interpolation=cv2.INTER_CUBIC)
+def portrait_sighting(portrait: Image) -> Sighting:
+    """Of a face that is aligned already, at any size."""
+    scale = len(portrait) / crops.PORTRAIT_SIDE
+    box = Box(*(scale * side for side in (16, 4, 80, 104)))
+    return Sighting.cut(portrait, Face(box, (crops.PORTRAIT_LANDMARKS + 0.5) * scale - 0.5, 0.9))
+
+
+def _in_guise(portrait: Image, guise: Guise) -> Sighting:
+    rng, portrait = np.random.default_rng(0), cv2.flip(portrait, 1) if guise.mirrored else portrait
+    if guise.cover:
+        portrait = wearing(portrait_sighting(portrait), guise.cover, rng).patch
+    small = cv2.resize(portrait, (guise.side, guise.side), interpolation=cv2.INTER_AREA)
+    return portrait_sighting(guise.sensor.expose(small, rng))

@@ -12,16 +12,17 @@ import numpy as np
 from doorsight.base.packing import pack
 from doorsight.errors import DoorsightError
 from doorsight.recognition.background import Background
+from doorsight.recognition.evidence import Cohort
 from doorsight.vision.engine import Engine, EngineParts
 from doorsight.vision.features import gabor
-from doorsight_tools.models.background.fit import WccnOptions, fit_background
+from doorsight_tools.models.background.fit import FitOptions, fit_background
 from doorsight_tools.models.background.landmarks import fit_landmark_steps
 from doorsight_tools.models.background.survey import central_face, survey
 
-WCCN_OPTIONS = {
-    "sface": WccnOptions(128, 0.45),
-    "gabor": WccnOptions(256, 0.15, gabor.mirror_order()),
-    "dog": WccnOptions(256, 0.3),
+FIT_OPTIONS = {
+    "sface": FitOptions(128, 0.8, Cohort(0.5, 1.0)),
+    "gabor": FitOptions(256, 0.15, Cohort(3.0, 1.5), gabor.mirror_order()),
+    "dog": FitOptions(256, 0.3, Cohort(3.0, 1.5)),
 }
 LEAST_PEOPLE = 300
 """With fewer, the rare scores are guesswork, and one person might be made out in the aggregates."""
@@ -43,14 +44,13 @@ def fit_models(people: Path, out: Path, hybrid: EngineParts, say: Callable[[str]
 
     used = {}
     classic = EngineParts("classic", "gabor", landmark_steps=steps.astype(np.float32))
-    for parts in (hybrid, classic, replace(classic, features="dog")):
-        say(f"surveying with {parts.view_features}")
-        surveyed = list(filter(None, survey(photos, parts)))
-        save_background(
-            fit_background(surveyed, WCCN_OPTIONS[parts.view_features]), out / f"{parts.view_features}.background"
-        )
-        passages = sum(len(photo.passages) for photo in surveyed)
-        used[parts.view_features] = {"photographs": len(surveyed), "passages": passages}
+    engines = hybrid, classic, replace(classic, features="dog")
+    say("walking them past cameras")
+    for parts, surveyed in zip(engines, survey(photos, engines), strict=True):
+        features = parts.view_features
+        say(f"fitting and calibrating {features}")
+        save_background(fit_background(surveyed, FIT_OPTIONS[features]), out / f"{features}.background")
+        used[features] = {"photographs": len(surveyed), "passages": sum(len(photo.walks) for photo in surveyed)}
     _write_provenance(photos, used, out)
 
 

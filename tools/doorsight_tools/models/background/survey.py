@@ -1,4 +1,4 @@
-"""Measures every background photograph: as an enrolment photograph, and walking past random cameras."""
+"""Measures photographs: each as an enrolment photograph, and walking past random cameras."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -14,25 +14,27 @@ from doorsight.vision.faces import Box, Detector
 from doorsight.vision.features.restoration import view_cues
 from doorsight.vision.sighting import Sighting
 from doorsight_tools.gallery.training.samples import Sample
-from doorsight_tools.models.background.passages import walk
+from doorsight_tools.models.background.passages import Passage
 
-EVERY_NTH_SIGHTING = 3
+PASSAGES, EVERY_NTH_SIGHTING = 2, 4
 
-_engine: Engine
+_engines: list[Engine]
 
 
 @dataclass(frozen=True, eq=False)
 class MeasuredWalk:
+    cover: str
     times_s: Array
+    yaws: Array
     cues: Array
-    views: Array
+    features: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Surveyed:
     person: str
     sample: Sample
-    passages: list[MeasuredWalk]
+    walks: list[MeasuredWalk]
 
 
 def central_face(photo: Path, detector: Detector) -> Sighting | None:
@@ -40,30 +42,46 @@ def central_face(photo: Path, detector: Detector) -> Sighting | None:
     if image is None:
         return None
     whole = Box.of(image)
-    central = [face for face in detector.search(image, whole, 1) if face.box.distance(whole) < face.box.size / 2]
-    return Sighting.cut(image, central[0]) if central else None
+    sure = (face for face in detector.search(image, whole, 1) if face.score >= detector.sure_score)
+    return next((Sighting.cut(image, face) for face in sure if face.box.distance(whole) < face.box.size / 2), None)
 
 
-def survey(photos: Sequence[Path], parts: EngineParts) -> Iterator[Surveyed | None]:
-    with ProcessPoolExecutor(initializer=_start_worker, initargs=(parts,)) as pool:
-        yield from pool.map(_survey_one, range(len(photos)), photos, [parts.name] * len(photos), chunksize=16)
+def survey(photos: Sequence[Path], engines: Sequence[EngineParts]) -> list[list[Surveyed]]:
+    """For each engine, the photographs in which it finds a face. All see the same passages."""
+    with ProcessPoolExecutor(initializer=_start_worker, initargs=(engines,)) as pool:
+        found = list(pool.map(_survey_one, range(len(photos)), photos, chunksize=16))
+    return [[each[index] for each in found if index in each] for index in range(len(engines))]
 
 
-def _start_worker(parts: EngineParts) -> None:
-    global _engine
+def _start_worker(engines: Sequence[EngineParts]) -> None:
+    global _engines
     cv2.setNumThreads(1)
-    _engine = Engine(parts)
+    _engines = [Engine(parts) for parts in engines]
 
 
-def _survey_one(seed: int, photo: Path, engine_name: str) -> Surveyed | None:
-    face = central_face(photo, _engine.detector)
-    if face is None:
-        return None
-    rng, passages = np.random.default_rng(seed), []
-    for _ in range(2 if engine_name == "hybrid" else 1):
-        sightings = list(walk(face, _engine.detector, 16 if engine_name == "hybrid" else 24, rng))
-        if ends := range(len(sightings), 2, -EVERY_NTH_SIGHTING)[::-1]:
-            views = [_engine.view_features(_engine.portrait(sightings[:end]), end % 2 == 1) for end in ends]
-            times_s, cues = [sightings[end - 1].time_s for end in ends], [view_cues(sightings[:end]) for end in ends]
-            passages.append(MeasuredWalk(np.array(times_s), np.array(cues), np.array(views)))
-    return Surveyed(photo.parent.name, Sample.of(face, _engine.portrait([face]), _engine), passages)
+def _survey_one(seed: int, photo: Path) -> dict[int, Surveyed]:
+    faces = [central_face(photo, engine.detector) for engine in _engines]
+    if faces[0] is None:
+        return {}
+    rng = np.random.default_rng(seed)
+    passages = [Passage.of(faces[0], rng) for _ in range(PASSAGES)]
+    return {
+        index: Surveyed(
+            photo.parent.name, Sample.of(face, engine.portrait([face]), engine), [*_walks(passages, engine)]
+        )
+        for index, (engine, face) in enumerate(zip(_engines, faces, strict=True))
+        if face
+    }
+
+
+def _walks(passages: Sequence[Passage], engine: Engine) -> Iterator[MeasuredWalk]:
+    for passage in passages:
+        sightings = list(passage.seen_by(engine.detector))
+        if runs := [sightings[:end] for end in range(len(sightings), 1, -EVERY_NTH_SIGHTING)[::-1]]:
+            yield MeasuredWalk(
+                passage.cover,
+                np.array([run[-1].time_s for run in runs]),
+                np.array([run[-1].face.yaw for run in runs]),
+                np.array([view_cues(run) for run in runs]),
+                np.array([engine.view_features(engine.portrait(run), n % 2 == 1) for n, run in enumerate(runs)]),
+            )

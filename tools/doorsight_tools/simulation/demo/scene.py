@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
 from doorsight.base.arrays import Image
-from doorsight.capture.recorded import name_for_opencv
 from doorsight.events import Event
 from doorsight.vision.faces import Box
 from doorsight_tools.simulation.demo.orl import orl_photographs
@@ -93,7 +93,10 @@ def film(passages: Sequence[Passage]) -> Iterator[Image]:
 
 
 def write_clip(frames: Iterator[Image], path: Path) -> None:
-    video = cv2.VideoWriter(name_for_opencv(path), cv2.VideoWriter.fourcc(*"mp4v"), FPS, (WIDTH, HEIGHT))
-    for frame in frames:
-        video.write(frame)
-    video.release()
+    with av.open(str(path), "w") as video:
+        stream = video.add_stream("mpeg4", FPS, options={"qmin": "3", "qmax": "3"})
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height = WIDTH, HEIGHT
+        for frame in frames:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
+        video.mux(stream.encode())

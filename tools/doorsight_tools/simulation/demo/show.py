@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import get_args
 
 import click
 import msgspec
@@ -15,7 +16,7 @@ from PIL import Image as Pillow
 
 from doorsight.capture.recorded import VideoFile
 from doorsight.errors import DoorsightError
-from doorsight.events import Event
+from doorsight.events import Event, Verdict
 from doorsight.vision.kinds import EngineName
 from doorsight_tools.gallery import building
 from doorsight_tools.models import pretrained
@@ -38,7 +39,8 @@ def run_demo(engine: EngineName, models: Path | None, folder: Path) -> None:
     write_clip(film(passages), clip)
     click.echo(f"Building {gallery} with the {engine} engine, from other photographs than those in the clip")
     building.build(people, gallery, engine, "gabor", models)
-    click.echo("Running doorsightd against an embedded broker\n")
+    click.echo("Running doorsightd against an embedded broker")
+    click.echo("These visitors are photographs, which the picture check would refuse, so it is off here\n")
     _compare(passages, _listen(["--gallery", str(gallery), "--source", str(clip), "--annotate", str(video)]))
     _write_gif(video, video.with_suffix(".gif"))
     click.echo(f"Have a look at {video}, or at its start in {video.with_suffix('.gif')}")
@@ -48,7 +50,15 @@ def _listen(arguments: list[str]) -> list[Event]:
     # The user's own settings could send the demo's visitors to their real door's topics or recordings.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("DOORSIGHT_")}
     with embedded_broker() as port, subscription(port, "doorsight/front/event") as messages:
-        command = [sys.executable, "-m", "doorsight", *arguments, "--mqtt", f"mqtt://{HOST}:{port}"]
+        command = [
+            sys.executable,
+            "-m",
+            "doorsight",
+            *arguments,
+            "--no-picture-check",
+            "--mqtt",
+            f"mqtt://{HOST}:{port}",
+        ]
         daemon = subprocess.run(command, env=environment, capture_output=True)
         if daemon.returncode:
             raise DoorsightError(f"doorsightd failed: {daemon.stderr.decode(errors='replace').strip()}")
@@ -62,7 +72,7 @@ def _listen(arguments: list[str]) -> list[Event]:
 def _compare(passages: Sequence[Passage], events: Sequence[Event]) -> None:
     rows, names_given = [], []
     for passage in passages:
-        verdicts = [event for event in events if event.event_type != "left" and passage.is_subject_of(event)]
+        verdicts = [event for event in events if event.event_type in get_args(Verdict) and passage.is_subject_of(event)]
         names_given.append([event.name for event in verdicts if event.name])
         heard = ", ".join(_describe(event, passage) for event in verdicts) or "nothing"
         rows.append((f"{passage.start_s:.1f} s", passage.name or "a stranger", heard))
