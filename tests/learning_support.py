@@ -111,7 +111,7 @@ def make_visit(visits: Path, photo: Path, name=None, *, light=1.0, age_s=0, door
     given = {
         "verdict": "recognized" if name else "unsure",
         "reason": None if name else "ambiguous",
-        "nearest": [Nearness(name, 6)] if name else [],
+        "nearest": [Nearness(name or "Ben", 6 if name else -3)],
         "nearest_probability": 0.99 if name else 0,
         "crops": [Crop(jpeg, 0.4 + 0.3 * light, name, b"\0\x3c")],
     }

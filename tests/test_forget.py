@@ -119,6 +119,7 @@ def test_undo_on_an_open_page_does_not_bring_them_back(home):
 
 def test_it_refuses_before_anything_is_lost(home):
     Path("people/Ada").rename("elsewhere")
+    home.survey()  # which tidies the cache
     before = contents(Path())
     for arguments, cause in [
         (["Zoë"], "Ada, who has no folder"),

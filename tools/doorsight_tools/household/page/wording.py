@@ -29,11 +29,13 @@ def explain(visit: VisitFacts, like: str | None) -> str:
         return "The face matched one that you marked as a stranger."
     if visit.verdict == "stranger":
         return "The face was clear enough to tell, and like nobody who lives here."
+    if visit.teaches and not visit.nearest:
+        return "The door knew nobody yet."
     if visit.reason in REASONS:
         hint = f"{'Probably' if visit.nearest_probability >= LIKELY else 'Possibly'} {like}."
         return f"{REASONS[visit.reason]} {hint}" if like and visit.reason != "picture" else REASONS[visit.reason]
-    if not visit.nearest:
-        return "The door knew nobody yet." if visit.teaches else "The door got no good look at the face."
+    if not visit.teaches:
+        return "The door got no good look at the face."
     if like:
         how = "much" if visit.nearest_probability >= LIKELY else "a little"
         return f"It looked {how} like {like}, but not enough to be sure."
