@@ -76,9 +76,9 @@ def test_the_build_says_when_every_picture_hides_the_same_part(home):
         image = cv2.imread(str(photo))
         eyes = next(faces_of(photo, engine))[3].face.landmarks[:2]
         for x, y in eyes.round().astype(int):
-            cv2.ellipse(image, (x, y), (15, 10), 0, 0, 360, (12, 12, 12), cv2.FILLED)
+            cv2.ellipse(image, (x, y), (14, 9), 0, 0, 360, (25, 20, 20), cv2.FILLED, cv2.LINE_AA)
         cv2.imwrite(f"people/Cleo/{photo.stem}.png", image)
-    assert re.findall(r"all of (\w+)'s pictures hide the (\w+)", cli(*BUILD)) == [("Cleo", "eyes")]
+    assert re.findall(r"all of (\w+)'s pictures seem to hide the (\w+)", cli(*BUILD)) == [("Cleo", "eyes")]
 
 
 def test_build_and_inspect_say_when_there_is_no_minifasnet(home):

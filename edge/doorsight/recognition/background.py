@@ -41,10 +41,14 @@ class Background:
         """The quality to expect of a view, before its features have been paid for."""
         return float(sigmoid(cues @ self.promise_weights)) / self.photograph
 
+    def covers(self, features: Array, cues: Array) -> Array:
+        """The probability that each `Cover` is hidden."""
+        return sigmoid(np.concatenate([cues, self.whitening(features)]) @ self.cover_weights)
+
     def view(self, features: Array, cues: Array, quality: float | None = None) -> View:
         """`features` are as the engine gives them. `quality` is given for a crop that was rated before it was saved."""
         whitened = self.whitening(features)
-        covers = sigmoid(np.concatenate([cues, whitened]) @ self.cover_weights)
+        covers = self.covers(features, cues)
         if quality is None:
             quality = float(sigmoid(quality_terms(features, cues, covers) @ self.quality_weights)) / self.photograph
         centred = unit(whitened - offset_terms(quality, covers) @ self.offsets).astype(np.float32)

@@ -1,11 +1,13 @@
 """Looks across people for mix-ups and gaps."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import get_args
 
 import numpy as np
 
 from doorsight.base.arrays import Array, unit
 from doorsight.recognition.background import Background
+from doorsight.recognition.views import Cover
 from doorsight_tools.gallery.enrolment.finding import Candidate
 from doorsight_tools.gallery.enrolment.selection import Entry, whitened
 from doorsight_tools.gallery.training.people import Album
@@ -13,6 +15,7 @@ from doorsight_tools.gallery.training.samples import Sample
 
 SAME_PERSON, LOOK_ALIKE = 0.62, 0.42
 ENOUGH_OCCASIONS, TURNED_YAW, FAIR_QUALITY = 3, 0.15, 0.55
+PLAINLY_BARE, LIKELY_HIDDEN = 0.01, 0.2
 
 People = Mapping[str, Sequence[Entry]]
 
@@ -84,12 +87,15 @@ def mix_ups(people: People, background: Background) -> Iterator[str]:
 def always_covered(people: People, background: Background) -> Iterator[str]:
     for name, entries in people.items():
         if part := _always_hidden(entries, background):
-            yield f"all of {name}'s pictures hide the {part}, so they may go unnamed; add one that shows the whole face"
+            yield f"all of {name}'s pictures seem to hide the {part}; add one that shows the whole face"
 
 
 def _always_hidden(entries: Sequence[Entry], background: Background) -> str | None:
-    parts = {candidate.sample.cover(background) for entry in entries for candidate in entry.used}
-    return parts.pop() if len(parts) == 1 else None
+    """One picture seldom settles it, so they are pooled: none is plainly bare, and together they point to a cover."""
+    samples = [candidate.sample for entry in entries for candidate in entry.used]
+    chances = np.array([background.covers(sample.view, sample.cues) for sample in samples])
+    hidden = (chances.min(0) > PLAINLY_BARE) & (chances.mean(0) > LIKELY_HIDDEN)
+    return get_args(Cover)[int((hidden * chances.mean(0)).argmax())] if hidden.any() else None
 
 
 def what_to_add(entries: Sequence[Entry], background: Background) -> str:

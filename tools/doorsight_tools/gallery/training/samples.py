@@ -7,7 +7,7 @@ import numpy as np
 
 from doorsight.base.arrays import Array, Image
 from doorsight.recognition.background import Background
-from doorsight.recognition.views import Cover, View
+from doorsight.recognition.views import View
 from doorsight.vision import crops
 from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box, Face
@@ -70,9 +70,6 @@ class Sample:
 
     def quality(self, background: Background) -> float:
         return min(self.as_view(background).quality, 1)
-
-    def cover(self, background: Background) -> Cover | None:
-        return self.as_view(background).cover
 
 
 def portrait_sighting(portrait: Image) -> Sighting:
