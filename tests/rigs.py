@@ -72,6 +72,7 @@ def an_event(person=None, **changes):
         offset_s=1,
         seen_s=1,
         box=(1, 2, 30, 40),
+        company=(),
     )
     return msgspec.structs.replace(event, **changes)
 

@@ -12,6 +12,16 @@ from doorsight_tools.simulation.demo.scene import film
 from support import ROOT, doorsightd, error_of, run
 
 
+def repeatable(events):
+    """Without the clock and the random ids."""
+    return [event | {"time": 0, "visit": 0, "company": [one["name"] for one in event["company"]]} for event in events]
+
+
+@pytest.fixture(autouse=True)
+def photographs_are_people(monkeypatch):
+    monkeypatch.setenv("DOORSIGHT_PICTURE_CHECK", "false")
+
+
 @pytest.mark.parametrize("engine", ["hybrid", "classic"])
 def test_residents_are_named_and_strangers_are_not(scene, gallery_for, engine):
     events = doorsightd("--gallery", gallery_for(engine), "--source", scene.clip)
@@ -21,9 +31,11 @@ def test_residents_are_named_and_strangers_are_not(scene, gallery_for, engine):
 
 def test_a_file_gives_the_contracts_events_and_the_same_on_every_run(scene, gallery):
     first, second = (doorsightd("--gallery", gallery, "--source", scene.clip, "--door", "back") for _ in range(2))
-    assert [event | {"time": 0, "visit": 0} for event in first] == [event | {"time": 0, "visit": 0} for event in second]
+    assert repeatable(first) == repeatable(second)
     keys = {"event_type", "visit", "door", "name", "person", "confidence", "time", "offset_s", "seen_s", "box"}
-    assert all(event.keys() == keys and event["door"] == "back" for event in first)
+    more = {"recognized": {"live"}, "unsure": {"reason"}, "left": {"verdict", "duration_s", "approached"}}
+    assert all(event.keys() == keys | {"company"} | more.get(event["event_type"], set()) for event in first)
+    assert {event["door"] for event in first} == {"back"}
     assert all(datetime.fromisoformat(event["time"]).tzinfo for event in first)
     assert Counter(event["visit"] for event in first) == {
         event["visit"]: 2 for event in first if event["event_type"] == "left"
@@ -59,7 +71,7 @@ def test_the_example_in_the_library_page_runs(scene, gallery):
 def test_what_is_recorded_or_drawn_changes_no_verdict(scene, gallery, tmp_path):
     def verdicts(*options):
         events = doorsightd("--gallery", gallery, "--source", scene.clip, *options, env={"HOME": tmp_path})
-        return [event | {"time": 0, "visit": 0} for event in events if event["event_type"] != "frame"]
+        return repeatable(event for event in events if event["event_type"] != "frame")
 
     assert verdicts("--frames", "--visits-dir", "~/visits", "--log-level", "INFO") == verdicts()
     assert list((tmp_path / "visits").glob("*.visit"))

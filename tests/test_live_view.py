@@ -45,7 +45,7 @@ def daemon(gallery, camera, runtime, tmp_path_factory):
     arguments = ("--gallery", gallery, "--source", camera.url, "--rotation", 90, "--region", "0.5,0,1,1", "--live-view")
     env = {"RUNTIME_DIRECTORY": runtime / "front"}
     with RunningDaemon(tmp_path_factory.mktemp("live"), *arguments, env=env) as daemon:
-        wait_for(lambda: any(door.health for door in LocalView(runtime).doors()))
+        wait_for(lambda: any(door.health and door.present for door in LocalView(runtime).doors()))
         yield daemon
         assert daemon.stop() == 0
     assert [path.name for path in (runtime / "front").iterdir()] == ["gallery.json"]

@@ -1,6 +1,7 @@
 """One door: its cameras feed one `Doorway`, whose events go to the door's outputs."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+HELD_UP_S = 8
 PRESENT_PERIOD_S = 10
 """A third of the time in which that state expires."""
 
@@ -63,6 +65,8 @@ class Door:
         self.busy_since_s: float | None = None
         self._started_s, self._time_s, self._present_due_s = time.monotonic(), 0.0, 0.0
         self._live = self._finished = False
+        self._held_up = -math.inf, 0.0
+        """The source's time and the monotonic time at which the daemon last stood still."""
         self._lock, self._turnstile = threading.Lock(), threading.Lock()
 
     @property
@@ -133,6 +137,8 @@ class Door:
         self._time_s = max(self._time_s, time_s)  # cameras differ in their delays
         picture = frame.picture
         events = self._doorway.process(camera.watched_part(picture), self._time_s, camera.index, frame.taken_at)
+        if time.monotonic() - camera.pictured_s > HELD_UP_S:
+            self._held_up = self._time_s, camera.pictured_s
         for each in self.cameras:
             if each.source and not each.video:  # a video wants every frame
                 each.source.idle = self._doorway.idle
@@ -177,10 +183,12 @@ class Door:
 
     def _due_s(self, event: Event) -> float:
         """When a daemon that nothing held up would have said this, by `time.monotonic`."""
-        if not self._live:
-            return time.monotonic()
+        if self._live:
+            seen_s = self._started_s + event.seen_s
+        else:  # a recording's timestamps say nothing of when it was read
+            seen_s = self._held_up[1] if event.seen_s <= self._held_up[0] else math.inf
         unknown_for_s = self.settings.cooldown_s if event.event_type == "left" else 0
-        return min(self._started_s + event.seen_s + unknown_for_s, time.monotonic())
+        return min(seen_s + unknown_for_s, time.monotonic())
 
     def _report_present(self) -> None:
         if not (self.mqtt or self.settings.live_view):
