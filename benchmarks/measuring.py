@@ -10,10 +10,18 @@ from pathlib import Path
 from types import ModuleType
 
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program is not compiled at each start
 
 BIN = Path(sys.executable).parent
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 MODELS = Path(os.environ["DOORSIGHT_MODELS"]) if os.environ.get("DOORSIGHT_MODELS") else None
+DAEMON_WITHOUT_NCHWC = (
+    sys.executable,
+    "-c",
+    "import functools, onnxruntime as ort; from doorsight.service.cli import main;"
+    "ort.InferenceSession = functools.partial(ort.InferenceSession, disabled_optimizers=['NchwcTransformer']); main()",
+)
+"""`doorsightd` without the kernels that onnxruntime has for x86 alone. The baselines run on OpenCV, and lose none."""
 
 
 @dataclass(frozen=True)

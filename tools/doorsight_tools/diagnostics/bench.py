@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Image
+from doorsight.base.picture import Picture
 from doorsight.capture.recorded import VideoFile
 from doorsight.doorway import Doorway
 from doorsight.errors import DoorsightError
@@ -82,6 +83,8 @@ def _stages(gallery: Gallery | None) -> Stages:
     frame, face = _scene(40)
     gate, clock, thumbnail = MotionGate(), count(), Sighting.cut(frame, face).thumbnail
     yield "motion gate, 640x480 frame", lambda: gate.regions(frame, next(clock) / FPS)
+    large, large_gate = Picture(cv2.resize(crops.grey(frame), (1920, 1080))), MotionGate()
+    yield "motion gate, 1920x1080 frame", lambda: large_gate.regions(large, next(clock) / FPS)
     yield "crop, align and rate a face", lambda: Sighting.cut(frame, face).cues
     yield "DoG of a face", lambda: dog.zero_crossings(thumbnail)
     yield "Gabor of a face", lambda: gabor.magnitudes(thumbnail)
@@ -99,6 +102,7 @@ def _stages(gallery: Gallery | None) -> Stages:
         lambda: rbf(gallery.frame_whitening(engine.frame_features(thumbnail))[None]),
     )
     yield "detector: follow a face", lambda: engine.detector.follow(frame, face.box)
+    yield "detector: measure a face's roll", lambda: engine.detector.measure_roll(frame, face, 0)
     yield "detector: search a whole frame", lambda: engine.detector.search(frame, whole, search_scale(whole))
     yield "restore a portrait from 5 frames", lambda: engine.portrait(sightings)
     yield f"{gallery.engine.view_features} features of a view", lambda: engine.view_features(portrait)
