@@ -12,7 +12,8 @@ from doorsight.vision.faces import Box, Face, Pixels, noticeable, without_duplic
 from doorsight.vision.network import Network
 
 STRIDES = (8, 16, 32)
-FAINT_SCORE, LOWEST_SCORE, CLEAR_SCORE = 0.25, 0.45, 0.75
+TRACE_SCORE, FAINT_SCORE, LOWEST_SCORE, CLEAR_SCORE = 0.1, 0.25, 0.45, 0.75
+"""Worth a closer look where a face is expected; worth one anywhere; a face; and one that needs no closer look."""
 GLANCE, DARK_LOOK, CLOSE_LOOK, FINE_LOOK, ROLL_LOOK = (64, 28), (96, 44), (96, 56), (128, 64), (64, 32)
 """The side of the input, and the size of the face in it. A covered face is faint at a glance, and clear from close."""
 ROLL_STEP, SCORE_SPREAD = math.radians(35), 0.1
@@ -52,14 +53,14 @@ class YuNet:
         if _level(glance[20:-20, 20:-20]) < DARK:
             faces = self._look(frame, expected, roll, *DARK_LOOK)
         else:
-            faces = self._faces(glance, region, roll)
-            if not any(face.score > CLEAR_SCORE and face.box.coincides(expected) for face in faces):
+            faces = self._faces(glance, region, roll, TRACE_SCORE)
+            if faces and not any(face.score > CLEAR_SCORE and face.box.coincides(expected) for face in faces):
                 faces = without_duplicates(faces + self._look(frame, expected, roll, *CLOSE_LOOK))
         return [face for face in faces if face.score > LOWEST_SCORE]
 
     def refine(self, frame: Pixels, face: Face) -> Face:
         found = self._look(frame, face.box, noticeable(face.roll), *FINE_LOOK)
-        return next((near for near in found if near.score > LOWEST_SCORE and near.box.overlap(face.box) > 0.4), face)
+        return next((near for near in found if near.box.overlap(face.box) > 0.4), face)
 
     def measure_roll(self, frame: Pixels, face: Face, roll: float) -> float:
         """YuNet's landmarks stay all but upright on a face that leans. Its score does fall, so both ways are tried."""
@@ -71,28 +72,38 @@ class YuNet:
         scores = np.sqrt([(cells[:, 0] * cells[:, 1]).max() for cells in outputs])
         return roll + float(np.average(turns, weights=np.exp(scores / SCORE_SPREAD)))
 
-    def detect(self, image: Image, origin: tuple[float, float] = (0, 0), scale: float = 1) -> list[Face]:
+    def detect(
+        self, image: Image, origin: tuple[float, float] = (0, 0), scale: float = 1, least: float = FAINT_SCORE
+    ) -> list[Face]:
         """Faces in an image whose sides are multiples of 32, best first, placed in the frame it was cut from."""
         cells = self._network(planes(image))[0]
         products = cells[:, 0] * cells[:, 1]
-        hits = np.flatnonzero(products > FAINT_SCORE**2)
+        hits = np.flatnonzero(products > least**2)
         if not len(hits):
             return []
-        found, anchors, scores = cells[hits], _anchors(*image.shape[:2])[hits], np.sqrt(products[hits])
-        corner, stride = anchors[:, :2], anchors[:, 2:] / scale
-        sizes = np.exp(found[:, 4:6]) * stride
-        boxes = np.hstack([(corner + found[:, 2:4]) * stride - sizes / 2 + origin, sizes]).tolist()
-        return [
-            Face(Box(*boxes[i]), (found[i, 6:].reshape(5, 2) + corner[i]) * stride[i] + origin, float(scores[i]))
-            for i in cv2.dnn.NMSBoxes(boxes, scores.tolist(), FAINT_SCORE, 0.3)
-        ]
+        # There are few hits, so plain arithmetic beats arrays until the duplicates are gone.
+        anchors, found = _anchors(*image.shape[:2])[hits].tolist(), cells[hits]
+        boxes, scores = [], np.sqrt(products[hits]).tolist()
+        for (column, row, stride), (dx, dy, log_width, log_height) in zip(anchors, found[:, 2:6].tolist(), strict=True):
+            step = stride / scale
+            width, height = math.exp(log_width) * step, math.exp(log_height) * step
+            x, y = origin[0] + (column + dx) * step, origin[1] + (row + dy) * step
+            boxes.append((x - width / 2, y - height / 2, width, height))
+        faces = []
+        for i in cv2.dnn.NMSBoxes(boxes, scores, least, 0.3):
+            column, row, stride = anchors[i]
+            step = stride / scale
+            corner = origin[0] + column * step, origin[1] + row * step
+            faces.append(Face(Box(*boxes[i]), found[i, 6:].reshape(5, 2) * step + corner, scores[i]))
+        return faces
 
     def _look(self, frame: Pixels, box: Box, roll: float, side: int, face_size: int) -> list[Face]:
         image, region = _around(frame, box, roll, side, face_size)
         return self._faces(_brightened(image, face_size / box.size), region, roll)
 
-    def _faces(self, image: Image, region: Box, roll: float) -> list[Face]:
-        return [face.turned(roll, region.centre) for face in self.detect(image, region[:2], len(image) / region.width)]
+    def _faces(self, image: Image, region: Box, roll: float, least: float = LOWEST_SCORE) -> list[Face]:
+        faces = self.detect(image, region[:2], len(image) / region.width, least)
+        return [face.turned(roll, region.centre) for face in faces]
 
 
 def _around(frame: Pixels, box: Box, roll: float, side: int, face_size: int) -> tuple[Image, Box]:

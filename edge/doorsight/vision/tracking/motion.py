@@ -22,7 +22,9 @@ UNREST_RISE, UNREST_FALL = 1.5, 0.5
 PROBE_S, SWEEP_S = 1.5, 20.0
 PAUSE_S, PAUSE_PER_VIEW_S = 0.15, 0.3
 MOST_REGIONS = 6
-HEAD_SIZES, BODY_WIDTHS, BODY_HEIGHTS = 1.7, 3.5, 9
+BODY_WIDTHS, BODY_HEIGHTS = 3.5, 9
+HAIR_SIZES, HAIR_CELLS = 0.45, 2
+"""The margin around a face: so much of its size, but no more cells than could hide a distant face."""
 _SOLID, _MARGIN = np.ones((2, 2), np.uint8), np.ones((9, 9), np.uint8)
 
 
@@ -70,7 +72,8 @@ class MotionGate:
             # Flicker comes in specks and streaks. A head is a solid patch.
             unusual = (excess > UNREST_FACTOR * np.maximum(self._unrest, 0)).view(np.uint8)
             for face in faces:
-                unusual[self._cells_in(face.scaled(HEAD_SIZES))] = 0
+                hair = 2 * min(HAIR_SIZES * face.size, HAIR_CELLS * across)
+                unusual[self._cells_in(Box.around(*face.centre, face.width + hair, face.height + hair))] = 0
                 width, height = BODY_WIDTHS * face.width, BODY_HEIGHTS * face.height
                 unusual[self._cells_in(Box(face.centre[0] - width / 2, face.y + face.height, width, height))] = 0
             changed = cv2.erode(unusual, _SOLID)

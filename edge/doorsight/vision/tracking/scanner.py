@@ -20,12 +20,14 @@ MOST_TRACKS = 24
 IN_VIEW, SMALLEST_FACE = 0.4, 12
 """The least share of a face that must be inside the frame, and its least size in pixels."""
 PAUSE_S = 0.25
-"""Between looks at a track that is settled or missing."""
-COMPARE_S = 1.5
+"""Between looks at a track that is settled."""
+COMPARE_S = 3.0
 APPROACHED_STILL_S, NEW_STILL_S, STIRRED_STILL_S, ARRIVED_STILL_S = 0.35, 2.0, 30.0, 300.0
 """How long a face may keep as still as a picture before it is scenery. See `_patience`."""
 ROLL_SIGHTINGS, ROLL_SETTLED = 16, math.radians(6)
 """A track's roll is measured once in so many sightings, or at the next one if it has changed by more than this."""
+UPRIGHT_SCORE = 0.89
+"""A face seldom scores this high in a window that leans another way."""
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,9 @@ class Scanner:
 
     def _is_due(self, track: Track, time_s: float, settled: bool) -> bool:
         waited_s = time_s - track.followed_s
-        if waited_s >= PAUSE_S:
-            return True
-        if track.missing:
-            return time_s - track.detected_s < PAUSE_S
-        if not settled:
+        if track.missing:  # the search sees to a face that comes back
+            return waited_s >= 2 * PAUSE_S or time_s - track.detected_s < PAUSE_S
+        if not settled or waited_s >= PAUSE_S:
             return True
         fast = math.hypot(*track.velocity) * PAUSE_S > 0.35 * track.box.size
         return (fast and waited_s >= PAUSE_S / 2) or any(track.is_near(other) for other in self.tracks)
@@ -108,7 +108,7 @@ class Scanner:
     def _continue(self, track: Track, face: Face, frame: Picture, time_s: float) -> Face:
         track.regained = track.missing
         track.move_to(face.box, time_s)
-        if track.sightings >= track.roll_due:
+        if track.sightings >= track.roll_due and not (self._tilt.is_known and face.score > UPRIGHT_SCORE):
             face, roll = self._straightened(frame, face, track.roll)
             track.roll_due = track.sightings + (1 if abs(roll - track.roll) > ROLL_SETTLED else ROLL_SIGHTINGS)
             track.roll = roll
