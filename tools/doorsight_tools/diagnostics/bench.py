@@ -28,6 +28,7 @@ from doorsight.vision import crops
 from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box, Face
 from doorsight.vision.features import dog, gabor
+from doorsight.vision.liveness.check import liveness
 from doorsight.vision.network import Network
 from doorsight.vision.sighting import Sighting
 from doorsight.vision.tracking.motion import MotionGate
@@ -90,7 +91,7 @@ def _stages(gallery: Gallery | None) -> Stages:
     yield "Gabor of a face", lambda: gabor.magnitudes(thumbnail)
     if gallery is None:
         return
-    engine, rbf, whole = Engine(gallery.engine), Network(gallery.frame_rbf), Box.of(frame)
+    engine, rbf, whole = Engine(gallery.engine, picture_check=True), Network(gallery.frame_rbf), Box.of(frame)
     matcher, sightings = LoadedGallery(gallery).matcher, [Sighting.cut(frame, face)] * 5
     portrait = engine.portrait(sightings)
     views = [
@@ -106,6 +107,8 @@ def _stages(gallery: Gallery | None) -> Stages:
     yield "detector: search a whole frame", lambda: engine.detector.search(frame, whole, search_scale(whole))
     yield "restore a portrait from 5 frames", lambda: engine.portrait(sightings)
     yield f"{gallery.engine.view_features} features of a view", lambda: engine.view_features(portrait)
+    sighting = sightings[0]
+    yield "picture check of a face", lambda: liveness(engine.minifasnet, sighting, sighting)
     yield f"KL match of a set of {SET_SIZE} views", lambda: matcher.match(ViewSet(views))
 
 
@@ -127,7 +130,7 @@ def _of_clip(gallery: Gallery, clip: Path) -> dict[str, float]:
     with closing(VideoFile(clip, FPS)) as source:
         for frame in source.frames():
             before = time.process_time()
-            doorway.process(frame.image, frame.time_s)
+            doorway.process(frame.picture, frame.time_s)
             pipeline_s, frames = pipeline_s + time.process_time() - before, frames + 1
     decoding_s = time.process_time() - start - pipeline_s
     return {

@@ -15,7 +15,6 @@ from doorsight.vision.tracking.scenery import Scenery
 from doorsight.vision.tracking.search import Search
 from doorsight.vision.tracking.tracker import Track, associate
 
-SEARCH_SIDE = 640
 MOST_TRACKS = 24
 IN_VIEW, SMALLEST_FACE = 0.4, 12
 """The least share of a face that must be inside the frame, and its least size in pixels."""
@@ -33,8 +32,7 @@ UPRIGHT_SCORE = 0.89
 @dataclass(frozen=True)
 class Scan:
     seen: dict[Track, Sighting]
-    ended: dict[Track, bool]
-    """And whether each ever moved."""
+    ended: list[Track]
 
 
 class Scanner:
@@ -49,9 +47,6 @@ class Scanner:
     def tilt(self) -> float:
         """How far this camera's faces lean, clockwise, in radians."""
         return self._tilt.roll
-
-    def has_moved(self, track: Track) -> bool:
-        return track.moved
 
     def scan(self, frame: Pixels, time_s: float, settled: Collection[Track] = ()) -> Scan:
         """`settled` tracks need no more pictures, only to be kept apart from the others."""
@@ -72,7 +67,7 @@ class Scanner:
         for track in still:
             self._scenery.add(track.anchor)
         seen = {track: Sighting.cut(picture, face, time_s) for track, face in found.items() if track not in still}
-        return Scan(seen, ended | self._end(still))
+        return Scan(seen, ended + self._end(still))
 
     def glimpse(self, frame: Pixels, track: Track, time_s: float) -> Sighting | None:
         """A sighting of a track that this frame's scan passed over. It changes nothing."""
@@ -160,6 +155,6 @@ class Scanner:
     def _is_approached(self, track: Track) -> bool:
         return any(other.moved and track.is_near(other) for other in self.tracks)
 
-    def _end(self, tracks: list[Track]) -> dict[Track, bool]:
+    def _end(self, tracks: list[Track]) -> list[Track]:
         self.tracks = [track for track in self.tracks if track not in tracks]
-        return {track: track.moved for track in tracks}
+        return tracks

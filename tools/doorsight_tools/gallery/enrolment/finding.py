@@ -15,10 +15,10 @@ from doorsight.vision.detection.roll import faces_in
 from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box, Detector, Face
 from doorsight.vision.sighting import Sighting
-from doorsight.vision.tracking.scanner import SEARCH_SIDE
 from doorsight_tools.gallery.enrolment.media import UnusableFileError, is_video, pictures
 from doorsight_tools.gallery.training.samples import Sample, portrait_sighting
 
+SEARCH_SIDE = 640
 PORTRAIT_SUFFIX = ".portrait.png"
 """Marks a face that the daemon has aligned already. It may be too dark for a detector to find again."""
 SMALLEST_FACE, MOST_FACES = 16, 16
