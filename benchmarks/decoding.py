@@ -13,13 +13,16 @@ from measuring import BIN, SHARED, cost_of
 DOORWAY = SHARED / "data" / "doorway"
 BUSY, EMPTY = ["-i", DOORWAY / "clip.mp4"], ["-loop", 1, "-t", 20, "-i", DOORWAY / "empty.jpg"]
 FULL_HD, NOISE = "scale=1440:1080,pad=1920:1080:240,fps=25", "noise=alls=4:allf=t"
+ULTRA_HD = "scale=2880:2160,pad=3840:2160:480"
 CLIPS = {
     # The input, the filter, the encoder's options, and how many times it is played.
     "doorway, 1080p25": (BUSY, FULL_HD, [], 1),
+    "doorway, 1080p25, 8 Mbps": (BUSY, f"{FULL_HD},noise=alls=8:allf=t", ["-b:v", "8M"], 1),
     "doorway, 1080p25, no B-frames": (BUSY, FULL_HD, ["-bf", 0, "-g", 50], 1),
     "empty, 1080p25": (EMPTY, f"{NOISE},{FULL_HD}", [], 6),
     "empty, 1080p25, no B-frames": (EMPTY, f"{NOISE},{FULL_HD}", ["-bf", 0, "-g", 50], 6),
-    "doorway, 4K10": (BUSY, "scale=2880:2160,pad=3840:2160:480", [], 1),
+    "doorway, 4K10": (BUSY, ULTRA_HD, [], 1),
+    "doorway, 4K10, one reference frame": (BUSY, ULTRA_HD, ["-bf", 0, "-refs", 1, "-g", 20], 1),
 }
 RUNS = 3
 
