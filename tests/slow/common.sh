@@ -5,7 +5,7 @@ CHECKOUT=$(cd "$(dirname "$0")/../.." && pwd)
 WORK=${WORK:-/var/tmp/doorsight-checks}
 mkdir -p "$WORK"
 
-# Leaves clip.mp4, hybrid.gallery and classic.gallery in a folder.
+# Leaves people, clip.mp4, lingering.mp4, hybrid.gallery and classic.gallery in a folder.
 make_scene() {
     mkdir -p "$1"
     rm -rf "${1:?}/people"
@@ -14,7 +14,11 @@ import sys
 from pathlib import Path
 from doorsight_tools.simulation.demo.scene import cast, film, write_clip
 folder = Path(sys.argv[1])
-write_clip(film(cast(folder / "people")[:6]), folder / "clip.mp4")
+frames = list(film(cast(folder / "people")[:6]))
+write_clip(iter(frames), folder / "clip.mp4")
+for last in (120, 80, 40):  # each pair sways at the door for 4 s
+    frames[last:last] = [frames[last - step] for step in (0, 1, 2, 3, 2, 1) * 7]
+write_clip(iter(frames), folder / "lingering.mp4")
 EOF
     for engine in hybrid classic; do
         DOORSIGHT_CACHE=$WORK/cache doorsight build "$1/people" -o "$1/$engine.gallery" --engine $engine &>/dev/null

@@ -3,7 +3,8 @@
 Run it with the Python of a venv that has `homeassistant` and the requirements of its mqtt, network and hassio
 integrations, with `doorsight`, Mosquitto and its clients on the PATH:
     python home_assistant.py PEOPLE_DIR CLIP
-The clip must show a stranger, and two people who get their verdicts in the same frame. It plays at two doors.
+The clip plays at two doors. It must show a stranger who stays for 5 s, and two people who get their verdicts in the
+same frame, as lingering.mp4 does, which `make_scene` in common.sh writes.
 """
 
 import asyncio
@@ -101,7 +102,7 @@ class Trial:
     def __init__(self, hass, folder, port, web_port, people, clip):
         self.hass, self.port, self.web_port, self.people = hass, port, web_port, people
         self.gallery, self.config = folder / "home.gallery", folder / "house.toml"
-        top = f'gallery = "{self.gallery}"\nmqtt = "mqtt://127.0.0.1:{port}"\nsource = "{clip}"\nwaiting_s = 2\n'
+        top = f'gallery = "{self.gallery}"\nmqtt = "mqtt://127.0.0.1:{port}"\nsource = "{clip}"\nwaiting_s = 5\n'
         self.config.write_text(f"{top}picture_check = false\n[doors.front]\n[doors.back]\n")
         self.notices, self.pictures, self.states = defaultdict(list), defaultdict(list), defaultdict(set)
         self.entities = entity_registry.async_get(hass).entities
