@@ -52,7 +52,9 @@ def play(gallery: Path, frames: list[Path], *options: object) -> str:
         lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     verdicts = [event for event in map(json.loads, lines) if event["event_type"] not in ("left", "waiting")]
     names = [event["name"] for event in verdicts if event["name"]]
-    return names[0] if names else verdicts[-1]["event_type"] if verdicts else "no event"
+    if names or not verdicts:
+        return names[0] if names else "no event"
+    return " ".join(filter(None, [verdicts[-1]["event_type"], verdicts[-1].get("reason")]))
 
 
 def main() -> None:
