@@ -30,7 +30,9 @@ def replay(recordings: Sequence[tuple[Door, Camera, Source]], go_on: Callable[[]
                 yield (time_s := frame.time_s), door, camera, frame
         yield time_s, door, camera, None
 
-    for _, door, camera, frame in heapq.merge(*(steps(*each) for each in recordings), key=lambda step: step[0]):
+    runs = [steps(*each) for each in recordings]
+    # Merging a single run would keep its first frame for ever, which is 15 MB at 4K.
+    for _, door, camera, frame in runs[0] if len(runs) == 1 else heapq.merge(*runs, key=lambda step: step[0]):
         with speaking_of(camera.label):
             if frame:
                 door.look(camera, frame)
