@@ -140,6 +140,7 @@ def test_on_a_read_only_root_it_writes_nothing_and_contacts_only_camera_and_brok
 def test_boxes_are_in_the_pixels_of_the_upright_source(gallery, scene, pictures, tmp_path):
     for number, picture in enumerate(pictures[:55]):
         cv2.imwrite(str(tmp_path / f"{number}.bmp"), cv2.rotate(picture, cv2.ROTATE_90_COUNTERCLOCKWISE))
+    cv2.imwrite(str(tmp_path / "55.bmp"), cv2.resize(pictures[0], (720, 960)))  # the size changes before `left`
     events = doorsightd("--gallery", gallery, "--source", tmp_path, "--rotation", 90, "--region", "0.5,0.1,1,0.9")
     assert len({event["visit"] for event in events}) == 1
     for event in events:

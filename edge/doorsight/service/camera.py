@@ -4,7 +4,6 @@ import logging
 import time
 from pathlib import Path
 
-from doorsight.base.picture import Picture
 from doorsight.capture.frames import Source
 from doorsight.capture.framing import Region
 from doorsight.publish.annotation import AnnotatedVideo
@@ -38,12 +37,10 @@ class Camera:
     def is_overdue(self) -> bool:
         return self.online and time.monotonic() - self.pictured_s > OFFLINE_AFTER_S
 
-    def watched_part(self, picture: Picture) -> Picture:
-        if picture.shape != self.region.shape:
-            self.region = Region(self.settings.region, picture.shape)
-            if self.source and self.source.live:
-                log.info("the camera gives pictures of %dx%d", *picture.shape[1::-1])
-        return self.region.crop(picture)
+    def resize(self, shape: tuple[int, int, int]) -> None:
+        self.region = Region(self.settings.region, shape)
+        if self.source and self.source.live:
+            log.info("the camera gives pictures of %dx%d", *shape[1::-1])
 
     def status(self) -> CameraStatus:
         height, width = self.region.shape[:2]

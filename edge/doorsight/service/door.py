@@ -136,7 +136,10 @@ class Door:
         time_s = frame.time_s if frame.captured_s is None else frame.captured_s - self._started_s
         self._time_s = max(self._time_s, time_s)  # cameras differ in their delays
         picture = frame.picture
-        events = self._doorway.process(camera.watched_part(picture), self._time_s, camera.index, frame.taken_at)
+        if picture.shape != camera.region.shape:
+            self._flush(camera)  # while their boxes can still be placed in the old picture
+            camera.resize(picture.shape)
+        events = self._doorway.process(camera.region.crop(picture), self._time_s, camera.index, frame.taken_at)
         if time.monotonic() - camera.pictured_s > HELD_UP_S:
             self._held_up = self._time_s, camera.pictured_s
         for each in self.cameras:
@@ -156,9 +159,13 @@ class Door:
         camera.pictured_s = time.monotonic()
         self._meter.count_frame(None if frame.captured_s is None else camera.pictured_s - frame.captured_s)
 
-    def _lose(self, camera: Camera) -> None:
+    def _flush(self, camera: Camera) -> None:
+        """End the camera's tracks, and the visits too unless another camera may still see them."""
         others_watch = any(other.online for other in self.cameras if other is not camera)
         self._publish(self._doorway.flush(camera.index if others_watch else None))
+
+    def _lose(self, camera: Camera) -> None:
+        self._flush(camera)
         self.shown[camera.index] = None
         self._set_online(camera, False)
 
