@@ -72,6 +72,8 @@ class Bounds:
 class Calibration:
     """Faces vary more than one Gaussian allows, so each hypothesis is a mixture, with a share for each agreement."""
 
+    deviation: float
+    """Of strangers' scores, which the mixtures take to be 1."""
     strangers: Array
     other_days: Array
     same_day: Array

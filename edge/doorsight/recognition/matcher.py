@@ -58,7 +58,7 @@ class Matcher:
         models, cohort = self.templates.models, self.templates.cohort
         if not (views and len(models)):
             return Match(np.zeros(len(models)), self.templates.residents)
-        raw, expected = scores(self.gaussians([views]), models)
+        raw, expected = self.scores(self.gaussians([views]), models)
         ratios = self.background.calibration.log_ratios(cohort.corrected(raw[0]), expected[0])
         return Match(ratios, self.templates.residents)
 
@@ -67,10 +67,14 @@ class Matcher:
         return self.ratios(self.gaussians([views]), self.gaussians(others), same_day) if others else np.empty(0)
 
     def ratios(self, one: Gaussians, others: Gaussians, same_day: bool) -> Array:
-        raw, expected = scores(one, others)
+        raw, expected = self.scores(one, others)
         # One camera saw both, whatever the gallery's photographs were taken with.
         door = max(self.templates.cohort, self.background.cohort, key=lambda cohort: cohort.mean)
         return self.background.calibration.log_ratios(door.corrected(raw.T)[:, 0], expected[0], same_day)
+
+    def scores(self, sets: Gaussians, people: Gaussians) -> tuple[Array, Array]:
+        found, expected = scores(sets, people)
+        return found / self.background.calibration.deviation, expected / self.background.calibration.deviation
 
     def gaussians(self, sets: Sequence[ViewSet]) -> Gaussians:
         directions = np.array([views.direction for views in sets])

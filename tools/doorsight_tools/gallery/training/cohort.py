@@ -11,7 +11,7 @@ import numpy as np
 
 from doorsight.base.arrays import Array
 from doorsight.recognition.background import Background
-from doorsight.recognition.evidence import Cohort, scores
+from doorsight.recognition.evidence import Cohort
 from doorsight.recognition.matcher import Matcher, Templates
 from doorsight.recognition.views import ViewSet
 from doorsight_tools.gallery.training.people import Album, fit_people
@@ -46,4 +46,4 @@ def _scores(album: Album, matcher: Matcher) -> Array:
     """A few of the album's views × the gallery's people."""
     samples = album.samples[:: -(-len(album.samples) // VIEWS_COMPARED)]
     sets = [ViewSet([sample.as_view(matcher.background)]) for sample in samples]
-    return scores(matcher.gaussians(sets), matcher.templates.models)[0]
+    return matcher.scores(matcher.gaussians(sets), matcher.templates.models)[0]

@@ -25,6 +25,8 @@ Fold = tuple[Background, Sequence[Surveyed]]
 
 LIKEST_STRANGER = 0.6
 """Beyond this agreement, two of the survey's "people" are one person under two names."""
+CHANGED_SHARE = 0.1
+"""A real head turns further than a rendered one: this often, it changes as much in a visit as between days."""
 HOUSEHOLDS = (4, 4, 4, 40, 40, 40)
 COUNTED_RATE = 0.004
 """The false-name rate at which the overshoot is measured. Rarer names are too few to count."""
@@ -33,8 +35,15 @@ CALLED_STRANGER_RATE = 0.01
 
 def calibrate(folds: Sequence[Fold]) -> Calibration:
     strangers, other_days, same_day = (np.hstack(trials) for trials in zip(*map(_trials, folds), strict=True))
-    mixtures = _mixture(strangers, AGREEMENTS <= LIKEST_STRANGER), _mixture(other_days), _mixture(same_day)
-    unbounded = Calibration(*mixtures, overshoot=1, stranger_odds=1)
+    deviation = float(strangers[0].std())
+    unbounded = Calibration(
+        deviation,
+        _mixture(strangers / deviation, AGREEMENTS <= LIKEST_STRANGER),
+        another_day := _mixture(other_days / deviation),
+        (1 - CHANGED_SHARE) * _mixture(same_day / deviation) + CHANGED_SHARE * another_day,
+        overshoot=1,
+        stranger_odds=1,
+    )
     rng = np.random.default_rng(0)
     visits = np.array(
         [
@@ -78,7 +87,7 @@ def _trials(fold: Fold) -> tuple[Array, Array, Array]:
 def _mixture(trials: Array, allowed: Array | bool = True) -> Array:
     """By expectation-maximisation, stopped early so that the shares stay smooth."""
     likelihoods, shares = agreement_likelihoods(*trials) + 1e-30, np.ones(len(AGREEMENTS)) * allowed
-    for _ in range(60):
+    for _ in range(150):
         shares = shares * (likelihoods / (likelihoods @ shares)[:, None]).mean(0)
     return shares
 

@@ -66,7 +66,7 @@ def uncalibrated(survey: Sequence[Surveyed], options: FitOptions) -> Background:
         kinds = np.array([offset_terms(*view) for view in zip(qualities, found, strict=True)])
         offsets = np.linalg.lstsq(kinds, whitened, rcond=None)[0].astype(np.float32)
         centred = unit(whitened - kinds @ offsets)
-    unknown = Calibration(np.empty(0), np.empty(0), np.empty(0), overshoot=1, stranger_odds=1)
+    unknown = Calibration(1, np.empty(0), np.empty(0), np.empty(0), overshoot=1, stranger_odds=1)
     promise_weights = _logistic(cues, agreements / photograph)
     return Background(
         whitening, promise_weights, cover_weights, quality_weights, offsets, photograph, unknown, Cohort(0, 1)
