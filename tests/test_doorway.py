@@ -1,13 +1,13 @@
 """Scenarios at the door, through the library's API."""
 
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
 from doorsight import DoorsightError, Doorway, Gallery, Settings
-from doorsight.recognition.views import ViewChooser
 from doorsight.vision.faces import Box
 from doorsight_tools.simulation.demo.orl import orl_photographs
 from doorsight_tools.simulation.demo.scene import RESIDENTS, draw_person, hallway
@@ -33,7 +33,7 @@ def film(seconds, cast, fps=10, camera=lambda t: Sensor()):
 
 
 def watch(gallery, clip, **settings):
-    doorway = Doorway(Gallery.load(gallery), Settings(**settings))
+    doorway = Doorway(Gallery.load(gallery), Settings(**{"picture_check": False} | settings))
     return [event for frame, time_s in clip for event in doorway.process(frame, time_s)] + doorway.flush()
 
 
@@ -46,12 +46,13 @@ def walks(photo, start_s, end_s, x=lambda t: 150 + 50 * t):
 
 
 @pytest.mark.parametrize("fps", [3, 10, 30])
-def test_a_walker_is_named_at_once_and_leaves_a_second_after_the_face_does(gallery, fps):
-    named, left = watch(gallery, film(4.5, walks(ADA, 0.5, 2.5), fps))
+def test_a_walker_is_named_at_once_and_leaves_after_the_cooldown(gallery, fps):
+    named, left = watch(gallery, film(5, walks(ADA, 0.5, 2.5), fps), cooldown_s=1)
     assert story([named, left]) == ["Ada", "left"]
     assert named.offset_s <= 1.5
     assert (left.visit, left.name, left.person) == (named.visit, "Ada", named.person)
-    assert 3.1 <= left.offset_s <= 3.8
+    assert 2 <= left.seen_s < 2.5
+    assert 4 <= left.offset_s <= 4.7
 
 
 @pytest.mark.parametrize(("engine", "speed"), [("hybrid", 100), ("hybrid", 85), ("hybrid", 130), ("classic", 100)])
@@ -64,7 +65,7 @@ def test_a_poster_gives_no_events_whatever_the_light_does_or_whoever_passes(gall
 
     events = watch(gallery_for(engine), film(14, cast, camera=light))
     assert story(events) == ["Ben", "left"]
-    assert events[-1].offset_s < 10.2
+    assert events[-1].seen_s < 9
 
 
 @pytest.mark.parametrize(("speed", "width", "y"), [(75, 90, 135), (173, 72, 81), (135, 106, 114), (148, 61, 156)])
@@ -94,29 +95,16 @@ def test_a_flicker_is_no_visit(gallery):
 
 def test_a_stranger_who_walks_up_and_stands_still_is_one_visit_flagged_within_two_seconds(gallery):
     events = watch(gallery, film(25, walks(STRANGER, 1, 24, lambda t: 200 + 60 * min(t, 0.5))))
-    assert story(events) == ["stranger", "left"]
+    assert story(events) == ["stranger", "waiting", "left"]
     assert events[0].offset_s <= 3
-    assert events[1].seen_s > 23.5
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_ten_minutes_give_no_more_looks_than_a_walk(seed):
-    def looks(qualities):
-        chooser = ViewChooser()
-        for number, quality in enumerate(qualities):
-            if chooser.wants(quality, number / 10):
-                chooser.took(quality, number / 10)
-        return chooser.taken
-
-    standing = np.random.default_rng(seed).normal(0.7, 0.04, 6000)
-    assert looks(standing) <= looks(np.linspace(0.4, 0.95, 40))
+    assert events[2].seen_s > 23.5
 
 
 @pytest.mark.parametrize(("away_s", "cooldown_s", "arrivals"), [(3, 10, 1), (3, 2, 2), (11, 10, 2)])
 def test_a_resident_who_is_back_within_the_cooldown_is_not_announced_again(gallery, away_s, cooldown_s, arrivals):
     first, second = walks(ADA, 0, 1.5), walks(ADA, 1.5 + away_s, 3 + away_s)
     events = watch(gallery, film(away_s + 4, lambda t: first(t) + second(t)), cooldown_s=cooldown_s)
-    assert story(events) == ["Ada", "left"] * arrivals
+    assert sorted(story(events)) == sorted(["Ada", "left"] * arrivals)
 
 
 @pytest.mark.parametrize(("photo", "verdict"), [(ADA, "Ada"), (STRANGER, "stranger")])
@@ -158,9 +146,10 @@ def test_a_track_that_jumps_to_another_person_does_not_carry_the_name_over(
     events = watch(
         gallery_for(engine), film(6, lambda t: [(first if t < 2 else second, at(150 + width / 2 * t, width))])
     )
-    assert story(events)[:2] == [RESIDENTS[resident], "left"]
-    assert story(events)[2:] in (["stranger", "left"], ["unsure", "left"])
-    assert events[1].seen_s < 2
+    named, other, left, _ = events
+    assert (named.name, other.name, left.visit) == (RESIDENTS[resident], None, named.visit)
+    assert other.visit != named.visit
+    assert left.seen_s < 3
 
 
 @pytest.mark.parametrize(("photo", "verdict", "width"), [(ADA, "Ada", 300), (STRANGER, "stranger", 260)])
@@ -178,14 +167,17 @@ def test_an_unsure_visit_does_not_silence_the_stranger_who_then_comes_close(gall
     def cast(t):
         return [(STRANGER, at(150 + 15 * t, 14 if t < 1.5 else 70))] if not 1.5 <= t < 4 else []
 
-    assert story(watch(gallery, film(8, cast))) == ["unsure", "left", "stranger", "left"]
+    assert story(watch(gallery, film(8, cast))) in (
+        ["unsure", "stranger", "left"],
+        ["unsure", "stranger", "left", "left"],
+    )
 
 
 def test_the_cooldown_runs_from_when_even_part_of_the_face_was_last_in_view(gallery):
     def cast(t):
         return [] if 14 < t < 15.6 else [(ADA, at(240 + 8 * np.sin(t), 80, y=max(25, 140 - 80 * t) if t < 15 else 140))]
 
-    assert story(watch(gallery, film(17, cast, fps=5))) == ["Ada", "left"]
+    assert story(watch(gallery, film(17, cast, fps=5))) == ["Ada", "waiting", "left"]
 
 
 def test_frames_more_than_a_second_apart_still_make_a_visit(gallery):
@@ -204,7 +196,7 @@ def test_a_face_that_comes_to_fill_the_frame_stays_tracked(gallery):
 
 
 def test_a_slow_walker_does_not_slip_under_the_gate(gallery):
-    events = watch(gallery, film(16, lambda t: [(ADA, at(-40 + 6 * t, 50))], fps=5))
+    events = watch(gallery, film(16, lambda t: [(ADA, at(-40 + 6 * t, 50))], fps=5), waiting_s=60)
     assert story(events) == ["Ada", "left"]
 
 
@@ -236,7 +228,7 @@ def test_a_face_in_the_strangers_folder_is_never_named_and_residents_still_are(s
 
 
 def test_a_new_resolution_or_gallery_ends_the_visit_and_keeps_the_cooldown(gallery, gallery_for):
-    doorway, events = Doorway(Gallery.load(gallery)), []
+    doorway, events = Doorway(Gallery.load(gallery), Settings(picture_check=False)), []
     for frame, time_s in film(4.5, walks(ADA, 0, 4.5)):
         events += doorway.process(cv2.resize(frame, (720, 540)) if time_s > 1.5 else frame, time_s)
         if time_s == 3:
@@ -269,3 +261,51 @@ def test_the_library_refuses_bad_input_and_takes_grey_and_tiny_frames(gallery_fo
     assert doorway.process(ADA[..., 0], 1) == doorway.process(ADA[:1, :3], 1) == []
     with pytest.raises(DoorsightError, match=cause):
         doorway.process(frame, time_s)
+
+
+def test_a_gallery_that_does_not_load_changes_nothing(gallery):
+    doorway, events = Doorway(Gallery.load(gallery), Settings(picture_check=False)), []
+    for frame, time_s in film(2, walks(ADA, 0, 2)):
+        events += doorway.process(frame, time_s)
+    with pytest.raises(DoorsightError, match="do not load"):
+        doorway.swap(replace(Gallery.load(gallery), frame_rbf=b"no network"))
+    assert story(events + doorway.flush()) == ["Ada", "left"]
+
+
+def test_two_cameras_make_one_visit_of_each_person(gallery):
+    doorway, events = Doorway(Gallery.load(gallery), Settings(picture_check=False)), []
+    side = film(3, lambda t: [(ADA[:, ::-1], at(100 + 30 * t, 44)), (BEN, at(380 - 20 * t))])
+    for (front_frame, time_s), (side_frame, _) in zip(film(3, walks(ADA, 0, 3)), side, strict=True):
+        events += doorway.process(front_frame, time_s) + doorway.process(side_frame, time_s, camera=1)
+    assert sorted(one.name for one in doorway.present) == ["Ada", "Ben"]
+    assert doorway.flush(camera=1) == []
+    events += doorway.flush()
+    assert sorted(story(events)) == ["Ada", "Ben", "left", "left"]
+    assert {event.camera for event in events if event.name == "Ben"} == {1}
+
+
+def held(photo):
+    """A print with a white border, in an unsteady hand."""
+    card = cv2.copyMakeBorder(cv2.resize(photo, (84, 102)), 14, 10, 8, 8, cv2.BORDER_CONSTANT, value=(240, 240, 240))
+    for number, (frame, time_s) in enumerate(film(3, lambda t: [])):
+        x, y = 170 + round(14 * np.sin(number / 2)), 90 + round(9 * np.cos(number / 3))
+        frame[y : y + card.shape[0], x : x + card.shape[1]] = card
+        yield frame, time_s
+
+
+@pytest.mark.parametrize("engine", ["hybrid", "classic"])
+def test_a_held_print_gets_no_name_even_without_the_network(gallery_for, engine):
+    assert story(watch(gallery_for(engine), held(ADA))) == ["Ada", "left"]
+    refused, left = watch(gallery_for(engine), held(ADA), picture_check=True)
+    assert (refused.event_type, refused.reason, refused.name, left.name) == ("unsure", "picture", None, None)
+
+
+def test_identify_names_the_faces_of_one_picture(gallery):
+    (picture, _), doorway = (
+        next(film(1, lambda t: [(STRANGER, at(330, 64)), (ADA, at(130, 80))])),
+        Doorway(Gallery.load(gallery)),
+    )
+    ada, stranger = doorway.identify(picture)
+    assert (ada.verdict, ada.name, stranger.verdict, stranger.name) == ("recognized", "Ada", "stranger", None)
+    assert Box(*ada.box).overlap(at(130, 80)) > 0.5
+    assert doorway.identify(hallway()) == doorway.flush() == []

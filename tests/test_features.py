@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from doorsight import Doorway, Gallery
+from doorsight import Doorway, Gallery, Settings
 from doorsight.recognition.window import Gate, TimeWindow
 from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box
@@ -44,7 +44,7 @@ def test_a_frame_gives_the_same_features_in_training_and_in_the_daemon(gallery_f
     engine, frames, tracklets = Engine(gallery.engine), [hallway() for _ in range(8)], []
     for step, frame in enumerate(frames):
         draw_person(frame, PHOTO, Box(150 + 6 * step, 80, 80, 102))
-    doorway = Doorway(gallery, on_visit_end=tracklets.append)
+    doorway = Doorway(gallery, Settings(picture_check=False), on_visit_end=tracklets.append)
     for step, frame in enumerate(frames):
         doorway.process(frame, step / 10)
     doorway.flush()
@@ -59,7 +59,7 @@ def test_a_frame_gives_the_same_features_in_training_and_in_the_daemon(gallery_f
     assert np.array_equal(trained.sample.view, engine.view_features(engine.portrait([sighting])))
     # …and the view that the running daemon took, from its tracker's detection, is all but the same.
     likeness = max(
-        view.features @ gallery.background.whitening(trained.sample.view) for view in tracklet.visit.views.views
+        view.features @ trained.sample.as_view(gallery.background).features for view in tracklet.visit.views.views
     )
     assert likeness > (0.75 if features == "dog" else 0.93)
 

@@ -23,7 +23,7 @@ DAMAGE = {
     "truncated (0 bytes)": lambda data: b"",
     "truncated": lambda data: data[: len(data) // 2],
     "altered": lambda data: data[:-99] + bytes([data[-99] ^ 1]) + data[-98:],
-    "newer format 2": lambda data: data[:12] + struct.pack("<I", 2) + data[16:],
+    "newer format 3": lambda data: data[:12] + struct.pack("<I", 3) + data[16:],
     "not a Doorsight gallery": lambda data: b"PK" + data,
 }
 
@@ -71,8 +71,8 @@ def test_a_person_adds_at_most_32_kb_however_many_pictures_went_in(models, tmp_p
     rng, parts = np.random.default_rng(0), pretrained.engine_parts("hybrid", "gabor", models)
 
     def album():
-        vectors = rng.normal(0, 0.05, (30, 1568 + 2 * 128)).astype(np.float32)
-        return Album([[Sample(*np.split(vector, [1568, 1568 + 128]), np.eye(12)[0])] for vector in vectors])
+        shapes = (1568,), (128,), (61,), (3, 128), (3, 61)
+        return Album([[Sample(*(rng.normal(0, 0.5, shape).astype(np.float32) for shape in shapes))] for _ in range(12)])
 
     people, sizes = {f"person {number}": album() for number in range(200)}, {}
     for count in (8, 199, 200):
@@ -82,7 +82,7 @@ def test_a_person_adds_at_most_32_kb_however_many_pictures_went_in(models, tmp_p
     assert sizes[8] <= 15_000_000
 
 
-def test_format_1_is_read_and_written_with_these_fields(gallery):
+def test_format_2_is_read_and_written_with_these_fields(gallery):
     """Galleries in users' hands have them. A change needs a new format version, and a migration from this one."""
 
     def fields(value):
@@ -94,11 +94,10 @@ def test_format_1_is_read_and_written_with_these_fields(gallery):
 
     gaussians, whitening = "(means bases variances floors)", "(mean matrix)"
     expected = (
-        "(people(name id files views) built_at built_by engine(name features yunet sface landmark_steps) "
-        f"background(whitening{whitening} quality_weights anyone{gaussians} qualities "
-        "calibration(log_tail tail_scores evidence_weights same_face other_face)) "
-        f"roster(models{gaussians} stranger_means stranger_deviations photographs kinship spread) "
-        f"view_rbf frame_rbf own_frame_whitening{whitening})"
+        "(people(name id files views) built_at built_by engine(name features yunet sface landmark_steps minifasnet) "
+        f"background(whitening{whitening} promise_weights cover_weights quality_weights offsets photograph "
+        "calibration(deviation strangers other_days same_day overshoot stranger_odds) cohort(mean deviation)) "
+        f"templates(models{gaussians} residents cohort(mean deviation) projection) frame_rbf frame_whitening{whitening})"
     )
     assert (
         fields(msgspec.msgpack.decode(gallery.read_bytes()[HEADER.size :])) == fields(Gallery.load(gallery)) == expected

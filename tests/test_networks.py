@@ -76,7 +76,7 @@ class Hub(BaseHTTPRequestHandler):
         self.body = file.read_bytes() if file.is_file() else b""
         self.send_response(200 if self.body else 403)
         for header in [
-            ("X-Repo-Commit", "a" * 40),
+            ("X-Repo-Commit", self.path.split("/")[-2]),
             ("ETag", f'"{len(self.body)}"'),
             ("Content-Length", len(self.body)),
         ]:
@@ -107,11 +107,14 @@ def test_the_networks_are_downloaded_once_and_with_no_token(hub, models, scene, 
     folder, requests, env = hub
     shutil.copytree(models, folder, dirs_exist_ok=True)
     doorsight("build", scene.people, "-o", tmp_path / "g", env=env)
-    files = {f"/{pin['repository']}/resolve/main/{pin['file']}" for pin in pretrained.MANIFEST.values()}
+    files = {f"/{pin['repository']}/resolve/{pin['revision']}/{pin['file']}" for pin in pretrained.MANIFEST.values()}
     assert set(requests) == {(path, None) for path in files}
     requests.clear()
-    assert "hybrid engine" in doorsight("build", scene.people, "-o", tmp_path / "g", env=env).stdout
-    assert requests == []
+    said = doorsight("build", scene.people, "-o", tmp_path / "g", env=env).stdout
+    # This hub lacks MiniFASNet, so the build asks for that alone, goes on without it, and says so.
+    assert {path.rpartition("/")[2] for path, _ in requests} == {"minifasnet_v2.onnx"}
+    assert "hybrid engine" in said
+    assert "has no MiniFASNet" in said
 
 
 @pytest.mark.parametrize("source", ["hub", "folder"])

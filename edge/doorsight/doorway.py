@@ -115,7 +115,7 @@ class Doorway:
 
     def _hand_over(self, visit: Visit) -> None:
         if self._on_visit_end:
-            portraits = {view: self._portraits[view] for view in visit.views.views}
+            portraits = {view: self._portraits[view] for view in (*visit.views.views, *visit.spare_views.views)}
             self._on_visit_end(EndedVisit(visit, self._gallery.people, portraits))
 
 

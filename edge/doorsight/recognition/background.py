@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 
 from doorsight.base.arrays import Array, sigmoid, unit
+from doorsight.recognition import tunables
 from doorsight.recognition.evidence import Calibration, Cohort
 from doorsight.recognition.views import Cover, View
 
@@ -52,7 +53,9 @@ class Background:
         if quality is None:
             quality = float(sigmoid(quality_terms(features, cues, covers) @ self.quality_weights)) / self.photograph
         centred = unit(whitened - offset_terms(quality, covers) @ self.offsets).astype(np.float32)
-        return View(centred, quality, get_args(Cover)[covers.argmax()] if covers.max() > 0.5 else None)
+        return View(
+            centred, quality, get_args(Cover)[covers.argmax()] if covers.max() > tunables.COVER_CHANCE else None
+        )
 
 
 def quality_terms(features: Array, cues: Array, covers: Array) -> Array:

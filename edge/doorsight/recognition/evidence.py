@@ -13,6 +13,7 @@ AGREEMENTS = np.array([0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.05, 1.2, 1.5, 2, 3,
 """How well two sets of views may agree, as a share of what is expected of one person on two days."""
 MOST_CORRELATION = 0.97
 COHORT_PRIOR_PEOPLE = 3
+FULL_SCORE = 8
 
 
 def face_gaussians(directions: Array, correlations: Array) -> Gaussians:
@@ -52,12 +53,15 @@ class Cohort:
     mean: float
     deviation: float
 
-    def corrected(self, raw: Array) -> Array:
-        """T-norm. One camera or one family makes faces alike, and a set's scores against the others show how much."""
-        typical = np.minimum(raw, self.mean + 2.5 * self.deviation)
+    def corrected(self, found: Array, expected: Array) -> tuple[Array, Array]:
+        """T-norm. One camera or one family makes faces alike, and a set's scores against the others show how much.
+
+        What all share is no part of anyone's own likeness, so the right person can be expected to score that much less.
+        """
+        typical = np.minimum(found, self.mean + 2.5 * self.deviation)
         others = typical.sum(-1, keepdims=True) - typical + COHORT_PRIOR_PEOPLE * self.mean
-        corrected: Array = (raw - np.maximum(others / (raw.shape[-1] - 1 + COHORT_PRIOR_PEOPLE), 0)) / self.deviation
-        return corrected
+        shared = np.maximum(others / (found.shape[-1] - 1 + COHORT_PRIOR_PEOPLE), 0)
+        return (found - shared) / self.deviation, expected * np.maximum(1 - shared / FULL_SCORE, 0.5) / self.deviation
 
 
 @dataclass(frozen=True)

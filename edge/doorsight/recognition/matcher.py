@@ -59,7 +59,7 @@ class Matcher:
         if not (views and len(models)):
             return Match(np.zeros(len(models)), self.templates.residents)
         raw, expected = self.scores(self.gaussians([views]), models)
-        ratios = self.background.calibration.log_ratios(cohort.corrected(raw[0]), expected[0])
+        ratios = self.background.calibration.log_ratios(*cohort.corrected(raw[0], expected[0]))
         return Match(ratios, self.templates.residents)
 
     def compare(self, views: ViewSet, others: Sequence[ViewSet], same_day: bool = True) -> Array:
@@ -70,7 +70,7 @@ class Matcher:
         raw, expected = self.scores(one, others)
         # One camera saw both, whatever the gallery's photographs were taken with.
         door = max(self.templates.cohort, self.background.cohort, key=lambda cohort: cohort.mean)
-        return self.background.calibration.log_ratios(door.corrected(raw.T)[:, 0], expected[0], same_day)
+        return self.background.calibration.log_ratios(*door.corrected(raw.T, expected.T), same_day)[:, 0]
 
     def scores(self, sets: Gaussians, people: Gaussians) -> tuple[Array, Array]:
         found, expected = scores(sets, people)

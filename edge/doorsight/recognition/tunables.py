@@ -12,8 +12,12 @@ CHECK_S, UNVOUCHED_CHECK_S = 0.25, 2.0
 """The first pause before SFace checks a track that may have jumped, and one that the RBF has no name for."""
 NEARBY_ODDS = 8.0
 """That a face is the same as one that was lost just there, or that another camera shows just now."""
+COVER_CHANCE = 0.25
+"""A face that is this likely to be covered is never called a stranger's. Real masks hide more than drawn ones."""
 SETTLED_S, IMPROVEMENT = 1.2, 1.1
 """`stranger` waits until the views have not improved by this factor for this long, or the face has gone."""
+HASTE_ODDS = 8.0
+"""Until then a name needs this much more, which keeps most of the false-name rate for the best views."""
 FLICKER_S = 0.4
 """A face that is seen for less gets a name or nothing."""
 LOOK_AWAY_S = 3.0

@@ -26,7 +26,7 @@ class Announcer:
 
     def verdict(self, visit: Visit, verdict: Verdict, now_s: float) -> Event:
         live, reason = visit.live if verdict == "recognized" else UNSET, visit.reason if verdict == "unsure" else None
-        return self._about(verdict, visit, visit.sight, now_s, live=live, reason=reason)
+        return self._about(verdict, visit, visit.earned or visit.sight, now_s, live=live, reason=reason)
 
     def waiting(self, visit: Visit, now_s: float) -> Event:
         return self._about("waiting", visit, visit.last, now_s, verdict=visit.verdict, duration_s=_duration_s(visit))

@@ -132,14 +132,14 @@ class VisitMachine:
         if visit.views:
             alone = ViewSet([view])
             likeness = self._matcher.compare(alone, [visit.views])[0]
-            if visit.resident is not None:
-                likeness = max(likeness, self._matcher.match(alone).log_ratios[visit.resident])
+            if visit.match.name_odds >= self.bounds.name:  # then their template is a second witness
+                likeness = (likeness + self._matcher.match(alone).log_ratios[visit.match.best]) / 2
             tracklet.suspicion += likeness
-        if tracklet.suspicion <= 2 * self.bounds.stranger:
+        if tracklet.suspicion <= -self.bounds.name:
             return self._split(visit, tracklet)
         if tracklet.suspicion > self.bounds.stranger:
             visit.took(tracklet.held)
-            tracklet.confirm(observation)
+            tracklet.accept(observation)
             self._weigh(visit)
         return visit
 
@@ -149,7 +149,7 @@ class VisitMachine:
         newcomer = self._open(tracklet.held[0][0])
         newcomer.tracklets[0].add(tracklet.latest)
         newcomer.tracklets[0].looked(checking=False)
-        newcomer.tracklets[0].confirm(tracklet.latest)
+        newcomer.tracklets[0].accept(tracklet.latest)
         newcomer.took(tracklet.held)
         self._weigh(newcomer)
         return newcomer
@@ -170,18 +170,30 @@ class VisitMachine:
             for other in others
             if visit.first_s - other.last.time_s <= self._settings.cooldown_s
         }
-        visit.twin = max(
-            (other for other in odds if odds[other] >= self.bounds.name), key=odds.__getitem__, default=None
+        twin = max(odds, key=odds.__getitem__, default=None)
+        visit.twin = None if twin is None else (twin, odds[twin], likeness[twin])
+
+    def _twin(self, visit: Visit, over: bool) -> Visit | None:
+        """The open visit that shows the same face. It takes a name's odds, or even ones if only `unsure` is at stake."""
+        if visit.twin is None or visit.twin[0] not in self.visits:
+            return None
+        twin, odds, likeness = visit.twin
+        undecided = (
+            over and self.bounds.stranger < visit.match.resident_odds and visit.match.name_odds < self.bounds.name
         )
+        unsure = undecided or (twin.verdict == "unsure" and not twin.picture)
+        return twin if odds >= self.bounds.name or (unsure and min(odds, likeness) > 0) else None
 
     def _decide(self, visit: Visit, tracklet: Tracklet, over: bool) -> Visit:
         """Join the visit to another, or give the verdict that is due. `over` says that the track is ending."""
         if visit.resident is not None:
             return visit
-        twin = visit.twin if visit.twin in self.visits else None
+        twin = self._twin(visit, over)
         if twin and twin.resident is None and not (visit.announced and twin.announced):
             return self._decide(self._join(visit, twin), tracklet, over)
-        named = visit.match.best if visit.match.name_odds >= self.bounds.name else None
+        settled = over or visit.has_settled(self._now_s)
+        named = visit.match.best if visit.name_odds(settled) >= self.bounds.name else None
+        visit.earned = None if named is None else visit.earned or visit.sight
         resident = twin.resident if twin and named is None and not visit.announced else named
         if resident is not None:
             earlier = [other for other in self.visits if other.resident == resident]
@@ -197,9 +209,9 @@ class VisitMachine:
             if named is not None or not living:
                 return self._name(visit, resident, living, tracklet.picture_check.vouched)
         over = over and len(visit.tracklets) == 1
-        settled = over or self._now_s - visit.improved_s >= tunables.SETTLED_S
+        settled = over or visit.has_settled(self._now_s)
         if settled and visit.verdict != "stranger" and visit.last.time_s - visit.first_s >= tunables.FLICKER_S:
-            if visit.match.resident_odds <= self.bounds.stranger:
+            if visit.match.resident_odds <= self.bounds.stranger and not visit.covered:
                 visit.returning = self._strangers.recall(visit.views, self._now_s)
                 self._say(visit, "stranger", -visit.match.resident_odds)
             elif over and visit.verdict is None:
@@ -251,13 +263,19 @@ class VisitMachine:
             self.visits.remove(visit)
             self.dropped["never_moved"] += 1
         else:
-            # A name comes from the first views that will do, but a recording to learn from should have the best.
-            if (best := tracklet.best) and (self._on_end or self._is_worth_a_look(visit, tracklet, best)):
+            if (best := tracklet.best) and self._is_worth_a_look(visit, tracklet, best):
                 visit = self._look(visit, tracklet, best)
+            elif best and self._on_end:
+                self._keep_for_the_record(visit, best.view(False))
             if self._tracks[track].held:
                 visit = self._split(visit, tracklet)
             self._lose(visit, self._tracks[track])
         del self._tracks[track]
+
+    def _keep_for_the_record(self, visit: Visit, view: View) -> None:
+        """A name comes from the first views that will do, but a recording should have the best. It decides nothing."""
+        if not visit.views or self._matcher.compare(ViewSet([view]), [visit.views])[0] > 0:
+            visit.spare_views = visit.spare_views.plus([view])
 
     def _lose(self, visit: Visit, tracklet: Tracklet, jumped: bool = False) -> None:
         if jumped:

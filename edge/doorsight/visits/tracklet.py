@@ -10,8 +10,8 @@ from doorsight.visits.picture_check import PictureCheck
 
 class Tracklet:
     def __init__(self, first: Observation) -> None:
-        self.first = self.confirmed = self.last = first.sight
-        """`confirmed` is the last whole sight that is surely of the same person as the first."""
+        self.first = self.verified = self.confirmed = self.last = first.sight
+        """`confirmed` is the last whole sight that is not in doubt. A view or the RBF has borne out `verified`."""
         self.latest = first
         self.best: Observation | None = None
         """The most promising observation since the last view."""
@@ -32,13 +32,14 @@ class Tracklet:
         self.in_doubt |= observation.regained or leapt or observation.label != self._label
         if observation.whole and not self.in_doubt:
             self.confirmed = observation.sight
+            self.verified = self.verified if observation.label is None else observation.sight
         self.latest, self.best = observation, max(observation, self.best or observation, key=lambda one: one.promise)
         self.last = observation.sight
         self.picture_check.add(observation)
 
     def take_back(self) -> None:
         """Disown all that came after the last sure sight."""
-        self.last = self.confirmed
+        self.last = self.confirmed = self.verified
         self.picture_check.discard_frames()
 
     def waited_s(self, now_s: float) -> float:
@@ -54,8 +55,11 @@ class Tracklet:
         self._looked_s, self._checks = self.last.time_s, self._checks + checking
         self._label, self.best = self.latest.label, None
 
-    def confirm(self, observation: Observation) -> None:
-        self.held, self.suspicion = [], 0.0
-        self.in_doubt &= observation is not self.latest
-        if observation is self.latest and observation.whole:
-            self.confirmed = observation.sight
+    def accept(self, observation: Observation) -> None:
+        """The held views have gone into the visit. Only one that speaks for the same person ends a doubt."""
+        borne_out, self.held, self.suspicion = self.suspicion >= 0, [], 0.0
+        if borne_out:
+            self.verified = observation.sight
+            self.in_doubt &= observation is not self.latest
+            if observation is self.latest and observation.whole:
+                self.confirmed = observation.sight

@@ -24,9 +24,12 @@ class Visit:
         """Whose face it is, by their place in the gallery. For a `picture`, that is never said."""
         self.picture = self.waited = self.approached = self.announced = False
         self.live: bool | None = None
+        self.earned: Sight | None = None
+        """Where the face was when its name became due. The track may move on while the picture check runs."""
         self.company: dict[Visit, None] = {}
-        self.twin: Visit | None = None
-        """Another visit that shows the same face."""
+        self.twin: tuple[Visit, float, float] | None = None
+        """The visit that is likeliest to show the same face, with the odds of that and the evidence in them."""
+        self.spare_views = ViewSet()
         self._joined_to: Visit | None = None
         self.returning: tuple[str, int] | None = None
         self._first = self._lost = self._resting = self._smallest = tracklet.first
@@ -48,14 +51,24 @@ class Visit:
         return None if self.picture else self.resident
 
     @property
+    def covered(self) -> bool:
+        """Whether something hides part of the face in its best view."""
+        return bool(self.views) and max(self.views.views, key=lambda view: view.quality).cover is not None
+
+    @property
     def reason(self) -> Reason:
         """Why it is `unsure`."""
-        best = max(self.views.views, key=lambda view: view.quality, default=None)
-        return "picture" if self.picture else "covered" if best and best.cover else self._shortcoming
+        return "picture" if self.picture else "covered" if self.covered else self._shortcoming
 
     @property
     def looks(self) -> int:
         return len(self._yaws)
+
+    def has_settled(self, now_s: float) -> bool:
+        return now_s - self.improved_s >= tunables.SETTLED_S
+
+    def name_odds(self, settled: bool) -> float:
+        return self.match.name_odds - (0 if settled else math.log(tunables.HASTE_ODDS))
 
     def is_in_view(self, now_s: float) -> bool:
         return bool(self.tracklets) or now_s - self.last.time_s <= tunables.LOOK_AWAY_S
@@ -109,7 +122,10 @@ class Visit:
     def absorb(self, other: "Visit") -> None:
         other._joined_to = self
         self.tracklets += other.tracklets
-        self.views = self.views.plus(other.views.views)
+        self.views, self.spare_views = (
+            self.views.plus(other.views.views),
+            self.spare_views.plus(other.spare_views.views),
+        )
         self.first_s, self.improved_s = min(self.first_s, other.first_s), max(self.improved_s, other.improved_s)
         self.company, other.company = self.company | other.company, {}
         self.approached |= other.approached

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -64,7 +64,7 @@ def examine(path: Path, engine: Engine) -> Findings:
                 place,
                 prominence,
                 sighting.face.yaw,
-                replace(Sample.of(sighting, portrait, engine), door_quality=door_quality(path)),
+                Sample.of(sighting, portrait, engine, door_quality(path)),
             )
             for moment, place, prominence, sighting, portrait in faces_of(path, engine)
         ]

@@ -1,5 +1,6 @@
 """Fits each person's Gaussian."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -37,11 +38,22 @@ def fit_person(album: Album, background: Background, projection: Array | None = 
     guises = np.tensordot(np.array(qualities, np.float32), np.array(directions), 1)
     guises = unit(guises if projection is None else guises @ projection)
     mean = unit(GUISE_WEIGHTS @ guises)
-    person = face_gaussians(mean[None], np.array([pooled_correlation(background.photograph * np.array(qualities))]))
+    correlations = background.photograph * np.array(qualities)
+    constancy = _constancy(np.array(directions)[:, 0], correlations)
+    person = face_gaussians(mean[None], np.array([constancy * pooled_correlation(constancy * correlations)]))
     _, axes, variances = principal_axes(guises - np.outer(guises @ mean, mean), GUISE_WEIGHTS)
     return replace(
         person, bases=axes[None], variances=person.floors + (1 - len(mean) * person.floors) * variances[None]
     )
+
+
+def _constancy(directions: Array, correlations: Array) -> float:
+    """Below 1 for someone whose pictures agree less than most people's do. Their visits will agree less too."""
+    pairs = np.triu_indices(len(directions), 1)
+    expected = np.outer(correlations, correlations)[pairs].sum() + 1e-6
+    shortfall = max(1 - float((directions @ directions.T)[pairs].sum()) / expected, 0)
+    trust = (len(directions) - 1) / (len(directions) + 1)
+    return math.sqrt(1 - trust * min(shortfall, 1))
 
 
 def fit_people(albums: Sequence[Album], background: Background, projection: Array | None = None) -> Gaussians:

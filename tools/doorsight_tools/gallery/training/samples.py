@@ -49,14 +49,15 @@ class Sample:
     """What the daemon rated a view from the door. Its enlarged and smoothed crop would rate far higher."""
 
     @classmethod
-    def of(cls, sighting: Sighting, portrait: Image, engine: Engine) -> "Sample":
-        copies = [_in_guise(portrait, guise) for guise in GUISES]
+    def of(cls, sighting: Sighting, portrait: Image, engine: Engine, door_quality: float | None = None) -> "Sample":
+        copies = [_in_guise(portrait, guise) for guise in GUISES if door_quality is None]
         return cls(
             engine.frame_features(sighting.thumbnail),
             engine.view_features(portrait),
             sighting.cues,
             np.array([engine.view_features(crops.portrait(copy.patch, copy.face.landmarks)) for copy in copies]),
             np.array([copy.cues for copy in copies]),
+            door_quality,
         )
 
     def as_view(self, background: Background) -> View:

@@ -25,42 +25,41 @@ Fold = tuple[Background, Sequence[Surveyed]]
 
 LIKEST_STRANGER = 0.6
 """Beyond this agreement, two of the survey's "people" are one person under two names."""
-CHANGED_SHARE = 0.1
-"""A real head turns further than a rendered one: this often, it changes as much in a visit as between days."""
-HOUSEHOLDS = (4, 4, 4, 40, 40, 40)
+HOUSEHOLDS = (4, 12, 40, 150)
 COUNTED_RATE = 0.004
 """The false-name rate at which the overshoot is measured. Rarer names are too few to count."""
-CALLED_STRANGER_RATE = 0.01
+CALLED_STRANGER_RATE, MOST_STRANGER_ODDS = 0.015, 0.12
+"""Weak features keep that rate at odds that are too even to raise an alarm on."""
 
 
-def calibrate(folds: Sequence[Fold]) -> Calibration:
+def calibrate(folds: Sequence[Fold], changed_share: float) -> Calibration:
     strangers, other_days, same_day = (np.hstack(trials) for trials in zip(*map(_trials, folds), strict=True))
     deviation = float(strangers[0].std())
     unbounded = Calibration(
         deviation,
         _mixture(strangers / deviation, AGREEMENTS <= LIKEST_STRANGER),
         another_day := _mixture(other_days / deviation),
-        (1 - CHANGED_SHARE) * _mixture(same_day / deviation) + CHANGED_SHARE * another_day,
+        (1 - changed_share) * _mixture(same_day / deviation) + changed_share * another_day,
         overshoot=1,
         stranger_odds=1,
     )
     rng = np.random.default_rng(0)
     visits = np.array(
         [
-            (size, *visit)
+            visit
             for background, photos in folds
             for size in HOUSEHOLDS
             for visit in household_visits(replace(background, calibration=unbounded), photos, size, rng)
         ]
     )
-    sizes, residents, qualities, odds = visits.T
-    # Each rate must hold for households of every size, and in poor, fair and good views alike.
-    grades = np.digitize(qualities, np.quantile(qualities, [1 / 3, 2 / 3]))
-    strata = [*(sizes == size for size in set(HOUSEHOLDS)), *(grades == grade for grade in range(3))]
-
-    peak = max(np.quantile(odds[stratum & (residents == 0)], 1 - COUNTED_RATE) for stratum in strata)
+    residents, qualities, odds = visits.T
+    # The poorest views can get nobody a name, and would flatter a door that has few of them.
+    strangers = (residents == 0) & (qualities > np.median(qualities))
+    peak = np.quantile(odds[strangers], 1 - COUNTED_RATE)
     trough = np.quantile(odds[residents == 1], CALLED_STRANGER_RATE)
-    return replace(unbounded, overshoot=COUNTED_RATE * math.exp(peak), stranger_odds=math.exp(trough))
+    return replace(
+        unbounded, overshoot=COUNTED_RATE * math.exp(peak), stranger_odds=min(math.exp(trough), MOST_STRANGER_ODDS)
+    )
 
 
 def _trials(fold: Fold) -> tuple[Array, Array, Array]:
@@ -109,10 +108,12 @@ def household_visits(
         for walk in photo.walks:
             machine = VisitMachine(matcher, people, Settings(picture_check=False))
             machine.bounds = Bounds(math.inf, -math.inf)
-            visits = [(visit.match, visit.views.quality) for visit in play(Walk.of(walk, background), machine)]
-            match, quality = visits[-1]
-            resident = photo.person in tried
-            yield resident, quality, match.resident_odds if resident else max(match.name_odds for match, _ in visits)
+            steps = [(visit, visit.name_odds(settled)) for visit, settled in play(Walk.of(walk, background), machine)]
+            last = steps[-1][0]
+            if photo.person not in tried:
+                yield False, last.views.quality, max(odds for _, odds in steps)
+            elif not last.covered:
+                yield True, last.views.quality, last.match.resident_odds
 
 
 def by_person(photos: Sequence[Surveyed]) -> dict[str, list[Surveyed]]:

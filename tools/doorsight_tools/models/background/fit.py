@@ -25,6 +25,9 @@ class FitOptions:
     """Added to the within-person covariance, as a share of its mean eigenvalue."""
     cohort: Cohort
     """Chosen, and not fitted: no two of the survey's people share a camera or a family."""
+    changed_share: float
+    """Chosen too, since real heads turn further than rendered ones: how often a face changes within a visit as much
+    as it does between days."""
     mirror: Array | None = None
     """For features whose mirror image is a reordering of them: that order. Averaging the two cancels side light."""
 
@@ -36,7 +39,9 @@ def fit_background(survey: Sequence[Surveyed], options: FitOptions) -> Backgroun
         held_out = set(people[fold::FOLDS])
         background = uncalibrated([photo for photo in survey if photo.person not in held_out], options)
         folds.append((background, [photo for photo in survey if photo.person in held_out]))
-    return replace(uncalibrated(survey, options), calibration=calibrate(folds), cohort=options.cohort)
+    return replace(
+        uncalibrated(survey, options), calibration=calibrate(folds, options.changed_share), cohort=options.cohort
+    )
 
 
 def uncalibrated(survey: Sequence[Surveyed], options: FitOptions) -> Background:

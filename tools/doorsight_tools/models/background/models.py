@@ -20,9 +20,9 @@ from doorsight_tools.models.background.landmarks import fit_landmark_steps
 from doorsight_tools.models.background.survey import central_face, survey
 
 FIT_OPTIONS = {
-    "sface": FitOptions(128, 0.8, Cohort(0.5, 1.0)),
-    "gabor": FitOptions(256, 0.15, Cohort(3.0, 1.5), gabor.mirror_order()),
-    "dog": FitOptions(256, 0.3, Cohort(3.0, 1.5)),
+    "sface": FitOptions(128, 0.8, Cohort(0.5, 1.0), 0.1),
+    "gabor": FitOptions(256, 0.15, Cohort(2.5, 1.4), 0.7, gabor.mirror_order()),
+    "dog": FitOptions(256, 0.3, Cohort(2.5, 1.4), 0.7),
 }
 LEAST_PEOPLE = 300
 """With fewer, the rare scores are guesswork, and one person might be made out in the aggregates."""

@@ -31,13 +31,13 @@ class Walk:
         return cls(observations, views)
 
 
-def play(walk: Walk, machine: VisitMachine) -> Iterator[Visit]:
-    """The open visits after each observation, and after the face has gone."""
+def play(walk: Walk, machine: VisitMachine) -> Iterator[tuple[Visit, bool]]:
+    """The open visits after each observation, and after the face has gone, and whether each has settled."""
     for observation in walk.observations:
         machine.step(observation.sight.time_s, [observation])
-        yield from machine.visits
+        yield from ((visit, visit.has_settled(observation.sight.time_s)) for visit in machine.visits)
     machine.step(walk.observations[-1].sight.time_s + LOST_AFTER_S, ended=["walk"])
-    yield from machine.visits
+    yield from ((visit, True) for visit in machine.visits)
 
 
 def _given(view: View, _mirrored: bool) -> View:

@@ -47,7 +47,7 @@ def central_face(photo: Path, detector: Detector) -> Sighting | None:
 
 
 def survey(photos: Sequence[Path], engines: Sequence[EngineParts]) -> list[list[Surveyed]]:
-    """For each engine, the photographs in which it finds a face. All see the same passages."""
+    """For each engine, the photographs in which it finds a face. To save time, only the first sees every passage."""
     with ProcessPoolExecutor(initializer=_start_worker, initargs=(engines,)) as pool:
         found = list(pool.map(_survey_one, range(len(photos)), photos, chunksize=16))
     return [[each[index] for each in found if index in each] for index in range(len(engines))]
@@ -67,7 +67,9 @@ def _survey_one(seed: int, photo: Path) -> dict[int, Surveyed]:
     passages = [Passage.of(faces[0], rng) for _ in range(PASSAGES)]
     return {
         index: Surveyed(
-            photo.parent.name, Sample.of(face, engine.portrait([face]), engine), [*_walks(passages, engine)]
+            photo.parent.name,
+            Sample.of(face, engine.portrait([face]), engine),
+            [*_walks(passages[: 1 if index else PASSAGES], engine)],
         )
         for index, (engine, face) in enumerate(zip(_engines, faces, strict=True))
         if face
