@@ -97,7 +97,8 @@ def test_format_2_is_read_and_written_with_these_fields(gallery):
         "(people(name id files views) built_at built_by engine(name features yunet sface landmark_steps minifasnet) "
         f"background(whitening{whitening} promise_weights cover_weights quality_weights offsets photograph "
         "calibration(deviation strangers other_days same_day overshoot stranger_odds) cohort(mean deviation)) "
-        f"templates(models{gaussians} residents cohort(mean deviation) projection) frame_rbf frame_whitening{whitening})"
+        f"templates(models{gaussians} residents cohort(mean deviation) projection) "
+        f"frame_rbf frame_whitening{whitening})"
     )
     assert (
         fields(msgspec.msgpack.decode(gallery.read_bytes()[HEADER.size :])) == fields(Gallery.load(gallery)) == expected

@@ -41,7 +41,7 @@ class Box(NamedTuple):
     @property
     def size(self) -> float:
         """A measure of length that changes less than the width does when a head turns."""
-        return math.sqrt(self.area)
+        return math.sqrt(self.width * self.height)
 
     def moved(self, dx: float, dy: float) -> "Box":
         return Box(self.x + dx, self.y + dy, self.width, self.height)
@@ -82,7 +82,8 @@ class Box(NamedTuple):
         return self.intersection(other).area / self.area
 
     def distance(self, other: "Box") -> float:
-        return math.dist(self.centre, other.centre)
+        (x, y, width, height), (other_x, other_y, other_width, other_height) = self, other
+        return math.hypot(x - other_x + (width - other_width) / 2, y - other_y + (height - other_height) / 2)
 
     def rounded(self) -> tuple[int, int, int, int]:
         return round(self.x), round(self.y), round(self.width), round(self.height)

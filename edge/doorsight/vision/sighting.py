@@ -36,7 +36,9 @@ class Sighting:
         x, y, width, height = place = _inside(face.box.scaled(PATCH_BOXES), frame.shape)
         step = max(1, int(face.box.size / LARGEST_USEFUL_SIZE))
         part = Picture.of(frame).region(slice(y, y + height), slice(x, x + width))
-        patch = part.resized((max(1, width // step), max(1, height // step)))
+        patch = part.resized(
+            (max(1, width // step), max(1, height // step)), cv2.INTER_AREA if step > 1 else cv2.INTER_LINEAR
+        )
         box = Box(*(side / step for side in face.box.moved(-x, -y)))
         return cls(time_s, face.box, patch, Box(*place), Face(box, (face.landmarks - (x, y)) / step, face.score))
 

@@ -91,9 +91,13 @@ class VisitMachine:
         return next((visit for visit in self.visits if tracklet in visit.tracklets), None)
 
     def is_settled(self, track: Hashable) -> bool:
-        """Whether the track needs no more views, only to be kept apart from others."""
+        """Whether the track has a name or `stranger`, and so needs less than every frame."""
         visit = self.visit_of(track)
-        return visit is not None and visit.resident is not None and not self._tracks[track].held
+        return (
+            visit is not None
+            and (visit.resident is not None or visit.verdict == "stranger")
+            and not self._tracks[track].held
+        )
 
     @property
     def present(self) -> list[Presence]:
@@ -178,9 +182,8 @@ class VisitMachine:
         if visit.twin is None or visit.twin[0] not in self.visits:
             return None
         twin, odds, likeness = visit.twin
-        undecided = (
-            over and self.bounds.stranger < visit.match.resident_odds and visit.match.name_odds < self.bounds.name
-        )
+        match = visit.match
+        undecided = over and self.bounds.stranger < match.resident_odds and match.name_odds < self.bounds.name
         unsure = undecided or (twin.verdict == "unsure" and not twin.picture)
         return twin if odds >= self.bounds.name or (unsure and min(odds, likeness) > 0) else None
 

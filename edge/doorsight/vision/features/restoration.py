@@ -13,14 +13,14 @@ from doorsight.vision.features.registration import registration
 from doorsight.vision.sighting import Sighting
 
 FUSED_SIGHTINGS, FUSED_SPAN_S = 5, 0.65
-CLEAN_SIZE, CLEAN_NOISE = 56, 0.07
-"""A face at least this large and no noisier gains nothing from its neighbours in time."""
+CLEAN_NOISE = 0.07
+"""A face that is no noisier gains nothing from its neighbours in time."""
 _HALF, _MARGIN = crops.PORTRAIT_SIDE // 2, 6
 _TO_HALF = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
 
 
 def restored_portrait(sightings: Sequence[Sighting], detector: Detector) -> Image:
-    """The last sighting, aligned. If it is small or noisy, earlier ones are registered to it and averaged in.
+    """The last sighting, aligned. If it is noisy, earlier ones are registered to it and averaged in.
 
     Registration is by the pixels: landmarks jitter too much, and averaging by them alone blurs the face.
     """
@@ -43,7 +43,7 @@ def view_cues(sightings: Sequence[Sighting]) -> Array:
 
 def fusable(sightings: Sequence[Sighting]) -> list[Sighting]:
     last = sightings[-1]
-    if last.box.size >= CLEAN_SIZE and last.noise <= CLEAN_NOISE:
+    if last.noise <= CLEAN_NOISE:
         return []
     return [one for one in sightings[-FUSED_SIGHTINGS:-1] if last.time_s - one.time_s <= FUSED_SPAN_S]
 

@@ -72,8 +72,9 @@ class Track:
         Between two frames it may have gone far. In frames that were searched in vain, it has more likely gone away.
         """
         gap = min(time_s - self.detected_s, 0.5 if self.missing else 1.2)
-        distance = min(expected.distance(box), self.box.distance(box) + 0.2 * box.size) / box.size
-        return math.hypot(distance / (0.6 + 3 * gap), math.log(box.size / expected.size) / (0.4 + 0.6 * gap))
+        size = box.size
+        distance = min(expected.distance(box) / size, self.box.distance(box) / size + 0.2)
+        return math.hypot(distance / (0.6 + 3 * gap), math.log(size / expected.size) / (0.4 + 0.6 * gap))
 
     def is_lost(self, time_s: float) -> bool:
         """On a slow device a second can pass between frames, so a track must also have been looked for in vain."""
