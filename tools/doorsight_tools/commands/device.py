@@ -68,10 +68,10 @@ def visits(visits_dir: Path) -> None:
     for path in visit_files(visits_dir):
         if path.name not in had:
             try:
-                visit = read_visit(path)
-            except DoorsightError:  # damaged, or just deleted by the daemon
+                visit, data = read_visit(path), path.read_bytes()
+            except (DoorsightError, FileNotFoundError):  # damaged, or just deleted by the daemon
                 continue
-            send(SentVisit(f"{visit.door}/{path.name}", visit.encode()))
+            send(SentVisit(f"{visit.door}/{path.name}", data))
 
 
 @device.command()
