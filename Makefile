@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BOOKWORM := $(VENV)/bookworm
 BOOKWORM_PYTHON ?= python3.11
-DAEMON_TESTS := $(addprefix tests/test_,daemon_files.py capture.py video.py picture.py mqtt.py service.py)
+DAEMON_TESTS := $(addprefix tests/test_,daemon_files.py video.py picture.py mqtt.py house.py settings.py visits.py)
 
 .PHONY: install demo test test-bookworm lint
 

@@ -29,21 +29,23 @@ def stay(take: Take) -> Take:
 
 
 def from_afar(photo: Path, seed: int, width: float) -> Take:
-    """Three seconds of someone who sways in front of a noisy camera, with a face about `width` pixels wide."""
+    """Three seconds of someone who sways in front of a dim, noisy camera, with a face about `width` pixels wide."""
     rng, small = np.random.default_rng(seed), read(photo, width / 190)
     shifts = (np.array([[1, 0, 30 + 6 * np.sin(step / 4)], [0, 1, 20.0]]) for step in range(30))
     scenes = (cv2.warpAffine(small, shift, (128, 96), borderMode=cv2.BORDER_REPLICATE) for shift in shifts)
-    return [(step / 10, Sensor(0.8, 3, 0.7).expose(scene, rng)) for step, scene in enumerate(scenes)]
+    return [(step / 10, Sensor(0.35, 5, 0.8, grey=True).expose(scene, rng)) for step, scene in enumerate(scenes)]
 
 
 def story(events: list) -> str:
-    return " ".join(event.event_type for event in events)
+    """Of the person at the camera. Others pass in the room behind."""
+    near = {event.visit for event in events if event.box[2] > 40}
+    return " ".join(event.event_type for event in events if event.visit in near)
 
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("nuaa_dir", type=Path)
 parser.add_argument("fei_dir", type=Path)
-parser.add_argument("--width", type=float, default=15, help="of the faces that the two cameras see")
+parser.add_argument("--width", type=float, default=24, help="of the faces that the two cameras see")
 arguments = parser.parse_args()
 
 takes = list(nuaa(arguments.nuaa_dir / "ClientRaw"))
@@ -79,7 +81,8 @@ for (name, (left, right)), other in zip(views.items(), [*list(views)[1:], reside
         counts[cameras, "missed"] += name in residents and name not in names
         counts[cameras, "wrong names"] += bool(names - {name})
         counts[cameras, "more than one visit"] += len({event.visit for event in events}) > 1
-    counts["two people", "one visit"] += (
-        len({one.visit for one in play(gallery, [left, views[other][1]], picture_check=False)}) < 2
-    )
+    apart = [play(gallery, used, picture_check=False) for used in ([left], [views[other][1]], [left, views[other][1]])]
+    if apart[0] and apart[1]:
+        counts["two people", "pairs"] += 1
+        counts["two people", "taken for one"] += len({event.visit for event in apart[2]}) < 2
 print(f"{len(residents)} residents and {len(people) - len(residents)} strangers", dict(counts))

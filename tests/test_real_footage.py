@@ -1,8 +1,10 @@
 """Accuracy on the research data in ../shared. Without it these skip."""
 
+import json
 import runpy
 import shutil
 from functools import cache
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -33,7 +35,11 @@ def score(shared, events):
 def verdicts(gallery, frames):
     doorway = Doorway(gallery)
     events = [event for number, frame in enumerate(frames) for event in doorway.process(frame, number / 10)]
-    return [event.name or event.event_type for event in events + doorway.flush() if event.event_type != "left"]
+    return [
+        event.name or event.event_type
+        for event in events + doorway.flush()
+        if event.event_type not in ("left", "waiting")
+    ]
 
 
 def test_the_crowded_doorway_and_a_subscriber_who_hears_the_same(shared, build, tmp_path):
@@ -57,8 +63,11 @@ def test_the_crowded_doorway_with_the_classic_engine(shared, build):
 
 
 @pytest.mark.parametrize(("engine", "least"), [("hybrid", 15), ("classic", 13)])
-def test_turning_to_profile_and_back_keeps_one_visit(shared, build, engine, least):
-    gallery, rng = Gallery.load(build(shared / "data/pointing04/series1", engine)), np.random.default_rng(0)
+def test_turning_to_profile_and_back_keeps_one_visit(shared, build, tmp_path, engine, least):
+    for pose in (shared / "data/pointing04/series1").glob("*/tilt*_pan[+-][013][05].jpg"):
+        (tmp_path / pose.parent.name).mkdir(exist_ok=True)
+        shutil.copyfile(pose, tmp_path / pose.parent.name / pose.name)
+    gallery, rng = Gallery.load(build(tmp_path, engine)), np.random.default_rng(0)
     named = 0
     for person in sorted((shared / "data/pointing04/series2").iterdir()):
         poses = [cv2.imread(str(person / f"tilt+00_pan{90 - abs(pan):+03d}.jpg")) for pan in range(-105, 106, 15)]
@@ -83,3 +92,32 @@ def test_a_look_alike_on_the_same_camera_is_not_named_and_a_printed_skull_is_nob
     }
     assert heard.pop("a3.mkv") == ["a"]
     assert {verdict for each in heard.values() for verdict in each} <= {"stranger", "unsure"}
+
+
+def test_backs_of_heads_raise_no_alarm(shared, build):
+    gallery = build(shared / "data/doorway/enrol", "hybrid")
+    events = doorsightd("--gallery", gallery, "--source", shared / "data/clips/backs.mp4")
+    assert {event["event_type"] for event in events} <= {"unsure", "waiting", "left"}
+
+
+@pytest.mark.parametrize("first", [4, 8])
+def test_a_crowd_at_one_frame_a_second_gets_no_wrong_name(shared, build, first):
+    doorway = Doorway(Gallery.load(build(shared / "data/doorway/enrol", "hybrid")))
+    frames = islice(VideoFile(shared / "data/doorway/clip.mp4", 10).frames(), first, None, 10)
+    events = [event for frame in frames for event in doorway.process(frame.picture, frame.time_s)] + doorway.flush()
+    result = score(shared, [json.loads(event.to_json()) for event in events])
+    assert result["named"] >= 4
+    assert result["wrong_names"] == 0
+
+
+def test_minifasnet_vouches_for_people_at_a_real_door_and_abstains_in_grey(shared, tmp_path):
+    door = shared / "data/doorway"
+    doorsight("build", door / "enrol", "-o", tmp_path / "g", "--models", shared / "models")
+    events = doorsightd("--gallery", tmp_path / "g", "--source", door / "clip.mp4")
+    lives = [event["live"] for event in events if event["event_type"] == "recognized"]
+    assert len(lives) == 6
+    assert lives.count(True) >= 3
+    grey = (cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY) for frame in VideoFile(door / "clip.mp4", 10).frames())
+    doorway = Doorway(Gallery.load(tmp_path / "g"))
+    events = [event for number, frame in enumerate(grey) for event in doorway.process(frame, number / 10)]
+    assert {event.live for event in events if event.event_type == "recognized"} == {None}

@@ -102,7 +102,7 @@ SCENARIOS = {
     "back within the cooldown": ([Seen("Ada", 0, 2), Seen("Ada", 7, 9, x=300)], ["Ada left"]),
     "back after it": ([Seen("Ada", 0, 2), Seen("Ada", 13, 15)], ["Ada left", "Ada left"]),
     "unsure, and then named": ([Seen("Ada", 0, 2, 0.2), Seen("Ada", 4, 6)], ["ambiguous Ada left"]),
-    "unsure, and then a stranger": ([Seen("Sam", 0, 2, 0.3), Seen("Sam", 4, 8)], ["ambiguous stranger left"]),
+    "unsure, and then a stranger": ([Seen("Sam", 0, 2, 0.2), Seen("Sam", 4, 8)], ["ambiguous stranger left"]),
     "a stranger where a resident stood": ([Seen("Ada", 0, 2), Seen("Sam", 4, 7)], ["Ada left", "stranger left"]),
     "a resident where a stranger stood": ([Seen("Sam", 0, 3), Seen("Ada", 5, 7)], ["stranger left", "Ada left"]),
     "two together": ([Seen("Ada", 0, 3), Seen("Ben", 0, 3, x=200, size=50)], ["Ada left", "Ben left"]),

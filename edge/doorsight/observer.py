@@ -72,11 +72,11 @@ class Observer:
     def _observation(
         self, track: Track, followed: _Followed, sighting: Sighting, sight: Sight, label: Label
     ) -> Observation:
-        earlier = followed.recent[-1] if followed.recent else None
-        kept = [] if track.regained else fusable([*followed.recent, sighting])  # no portrait may blend two people
-        followed.recent.clear()
-        followed.recent.extend([*kept, sighting])
-        sightings = list(followed.recent)
+        if track.regained:
+            followed.recent.clear()  # no portrait may blend two people
+        followed.recent.append(sighting)
+        recent = list(followed.recent)
+        sightings, earlier = [*fusable(recent), sighting], recent[0] if len(recent) > 1 else None
         return Observation(
             track,
             sight,

@@ -11,7 +11,7 @@ LABEL_ODDS = 5.0
 CHECK_S, UNVOUCHED_CHECK_S = 0.25, 2.0
 """The first pause before SFace checks a track that may have jumped, and one that the RBF has no name for."""
 NEARBY_ODDS = 8.0
-"""That a face is the same as one that was lost just there, or that another camera shows just now."""
+"""That a face is the same as one that was lost just there."""
 COVER_CHANCE = 0.25
 """A face that is this likely to be covered is never called a stranger's. Real masks hide more than drawn ones."""
 SETTLED_S, IMPROVEMENT = 1.2, 1.1
@@ -26,6 +26,8 @@ GRACE_S = 1.0
 """`left` waits this long after the cooldown, so that a face that came back just in time can be told."""
 LIVENESS_BOUND, LIVENESS_PATIENCE_S = 2.0, 0.6
 """The picture check stops at this much evidence either way, or after this long."""
+LIVENESS_PRIORS = 2.0, -5.0
+"""The evidence that it starts with for a face that was here just now: alive, or in a picture."""
 APPROACH_GROWTH = 1.3
 """Someone has come up to the door if their face has grown by this, or has kept its place for `LOOK_AWAY_S`."""
 REMEMBERED_STRANGERS = 200

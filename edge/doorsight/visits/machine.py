@@ -170,7 +170,7 @@ class VisitMachine:
                 ratios[other.resident] += min(likeness[other], 0)  # this is how they look today
         visit.match = Match(ratios, len(self._people))
         odds = {
-            other: likeness[other] + math.log((tunables.NEARBY_ODDS if visit.is_near(other) else 1) / len(others))
+            other: likeness[other] + math.log((tunables.NEARBY_ODDS if visit.began_at(other.last) else 1) / len(others))
             for other in others
             if visit.first_s - other.last.time_s <= self._settings.cooldown_s
         }
@@ -178,14 +178,19 @@ class VisitMachine:
         visit.twin = None if twin is None else (twin, odds[twin], likeness[twin])
 
     def _twin(self, visit: Visit, over: bool) -> Visit | None:
-        """The open visit that shows the same face. It takes a name's odds, or even ones if only `unsure` is at stake."""
+        """The open visit with the same face: at a name's odds, or at even ones if only `unsure` is at stake."""
         if visit.twin is None or visit.twin[0] not in self.visits:
             return None
         twin, odds, likeness = visit.twin
         match = visit.match
         undecided = over and self.bounds.stranger < match.resident_odds and match.name_odds < self.bounds.name
         unsure = undecided or (twin.verdict == "unsure" and not twin.picture)
-        return twin if odds >= self.bounds.name or (unsure and min(odds, likeness) > 0) else None
+        return (
+            twin
+            if odds >= self.bounds.name
+            or (unsure and twin.last.camera == visit.last.camera and min(odds, likeness) > 0)
+            else None
+        )
 
     def _decide(self, visit: Visit, tracklet: Tracklet, over: bool) -> Visit:
         """Join the visit to another, or give the verdict that is due. `over` says that the track is ending."""
@@ -200,7 +205,7 @@ class VisitMachine:
         resident = twin.resident if twin and named is None and not visit.announced else named
         if resident is not None:
             earlier = [other for other in self.visits if other.resident == resident]
-            prior = max((-1 if other.picture else 1 for other in earlier), default=0) * tunables.LIVENESS_BOUND
+            prior = max((tunables.LIVENESS_PRIORS[other.picture] for other in earlier), default=0)
             living = tracklet.picture_check.run(self._now_s, prior, over) if self._settings.picture_check else True
             if living is None:
                 return visit

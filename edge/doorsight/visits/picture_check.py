@@ -27,7 +27,11 @@ class PictureCheck:
         self._started_s = min(self._started_s, now_s)
         while self.living is None and self._unexamined:
             found = self._unexamined.pop().liveness()
-            self._evidence, self._examined = self._evidence + found.evidence, self._examined + 1
+            # A frame that shows nothing must not let an earlier picture decide for this face.
+            self._evidence, self._examined = (
+                self._evidence + found.evidence,
+                self._examined + bool(found.evidence or prior >= 0),
+            )
             self.vouched |= found.vouches
             if self._examined >= LEAST_FRAMES and abs(self._evidence + prior) >= tunables.LIVENESS_BOUND:
                 self._stop(prior)

@@ -73,12 +73,10 @@ class Visit:
     def is_in_view(self, now_s: float) -> bool:
         return bool(self.tracklets) or now_s - self.last.time_s <= tunables.LOOK_AWAY_S
 
-    def is_near(self, other: "Visit") -> bool:
-        """Whether it began where the other was lost, or while another camera showed the other."""
-        began, lost = self._first, other.last
-        if began.camera != lost.camera:
-            return began.time_s - lost.time_s <= tunables.LOOK_AWAY_S
-        return began.time_s > lost.time_s and began.box.coincides(lost.box)
+    def began_at(self, lost: Sight) -> bool:
+        """Whether it began where another face was lost."""
+        began = self._first
+        return began.camera == lost.camera and began.time_s > lost.time_s and began.box.coincides(lost.box)
 
     def companions(self) -> list["Visit"]:
         """The other people who have been in view at the same time, as the visits that they turned out to be."""

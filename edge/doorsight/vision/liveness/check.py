@@ -14,7 +14,7 @@ LEAST_WIDTH, LEAST_COLOUR = 18, 0.01
 LEAST_SHARPNESS, MOST_NOISE = 0.2, 0.15
 PICTURE_LOGIT, UNCLEAR_PICTURE_LOGIT = -5.8, -8.5
 """Living faces seldom score below these: the first in a clear view, and the second in a blurred or noisy one."""
-PICTURE_OUTLINE = 0.24
+PICTURE_OUTLINE, OUTLINE_SPREAD = 0.18, 0.1
 MOST_EVIDENCE = 3
 
 
@@ -30,8 +30,7 @@ def liveness(network: Network | None, earlier: Sighting | None, sighting: Sighti
             margin = logit - PICTURE_LOGIT if clear or vouches else min(logit - UNCLEAR_PICTURE_LOGIT, 0)
             evidence = min(max(margin / 2, -MOST_EVIDENCE), MOST_EVIDENCE)
     if earlier and abs(evidence) < MOST_EVIDENCE and (outline := outline_score(earlier, sighting)) is not None:
-        # A picture on a plain card shows no outline either, so the lack of one says little.
-        evidence += min(max(2 * (1 - outline / PICTURE_OUTLINE), -MOST_EVIDENCE), 1)
+        evidence += min(max((PICTURE_OUTLINE - outline) / OUTLINE_SPREAD, -MOST_EVIDENCE), 2)
     return evidence, vouches
 
 

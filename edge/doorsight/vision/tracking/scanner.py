@@ -1,7 +1,7 @@
 """Joins the search, the detector and the tracker: frames in, tracked sightings out."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -42,6 +42,7 @@ class Scanner:
         self._tilt, self._scenery = Tilt(), Scenery()
         self._search = Search(detector, self._tilt)
         self._turned_away = 0
+        self._lost: deque[Track] = deque(maxlen=MOST_TRACKS)
 
     @property
     def tilt(self) -> float:
@@ -52,6 +53,7 @@ class Scanner:
         """`settled` tracks need no more pictures, only to be kept apart from the others."""
         picture = Picture.of(frame)
         ended = self._end([track for track in self.tracks if track.is_lost(time_s)])
+        self._lost.extend(ended)
         due = [track for track in self.tracks if self._is_due(track, time_s, track in settled)]
         faces = self._detect(picture, time_s, due)
         continued = associate(self.tracks, [face.box for face in faces], time_s)
@@ -130,7 +132,8 @@ class Scanner:
             if face.score < self._detector.sure_score or not self._tilt.is_known:
                 face, roll = self._straightened(frame, face, roll)
             if face.score >= self._detector.sure_score:
-                self.tracks.append(Track(face.box, time_s, Anchor(frame, face.box, time_s), roll, moved=bool(alive)))
+                moved = alive or any(lost.has_returned(face.box, time_s) for lost in self._lost)
+                self.tracks.append(Track(face.box, time_s, Anchor(frame, face.box, time_s), roll, moved=moved))
                 started[self.tracks[-1]] = face
         # Each search finds those for whom there is no room again, so only a rise in their number counts.
         if turned_away > self._turned_away:

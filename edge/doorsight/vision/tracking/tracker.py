@@ -8,6 +8,7 @@ from doorsight.base.arrays import Image
 from doorsight.vision.faces import Box
 from doorsight.vision.tracking.anchor import Anchor
 
+RETURN_S = 10.0
 LOST_AFTER_S, STALE_AFTER_S = 1.0, 2.5
 COAST_S = 0.4
 VELOCITY_MEMORY_S, GROWTH_MEMORY_S = 0.12, 1.0
@@ -79,6 +80,10 @@ class Track:
     def is_lost(self, time_s: float) -> bool:
         """On a slow device a second can pass between frames, so a track must also have been looked for in vain."""
         return time_s - self.seen_s > (LOST_AFTER_S if self.missing else STALE_AFTER_S)
+
+    def has_returned(self, box: Box, time_s: float) -> bool:
+        """Of a lost track: whether `box` is its face, uncovered again. That need not move to show that it is alive."""
+        return self.moved and time_s - self.seen_s < RETURN_S and self.box.overlap(box) > 0.4
 
     def is_near(self, other: "Track") -> bool:
         return other is not self and self.box.distance(other.box) < self.box.size + other.box.size

@@ -23,8 +23,8 @@ from doorsight_tools.models.background.survey import Surveyed
 
 Fold = tuple[Background, Sequence[Surveyed]]
 
-LIKEST_STRANGER = 0.6
-"""Beyond this agreement, two of the survey's "people" are one person under two names."""
+LIKEST_STRANGER = 0.3
+"""Likelier look-alikes are too few to fit a share to. The bound for a name allows for them."""
 HOUSEHOLDS = (4, 12, 40, 150)
 COUNTED_RATE = 0.004
 """The false-name rate at which the overshoot is measured. Rarer names are too few to count."""
