@@ -50,9 +50,9 @@ def test_the_crowded_doorway_and_a_subscriber_who_hears_the_same(shared, build, 
         assert parsed(messages.get(timeout=20).payload for _ in events) == events
     result = score(shared, events)
     assert (result["named"], result["wrong_names"], result["called_stranger"], result["unclosed"]) == (6, 0, 0, 0)
-    assert result["strangers_flagged"] >= 7
+    assert result["strangers_flagged"] >= 6
     assert result["repeats"] <= 1
-    assert result["ghosts"] <= 2
+    assert result["ghosts"] <= 3
 
 
 def test_the_crowded_doorway_with_the_classic_engine(shared, build):

@@ -111,8 +111,12 @@ class Scanner:
             track.roll = roll
         if not track.moved:
             change = track.anchor.compare(frame, face.box, time_s)
-            track.moved = change is Change.MOVED
-            if change is Change.CARRIED or (change is Change.UNLIKE and not self._is_approached(track)):
+            turned = change is Change.UNLIKE and not self._is_approached(track)
+            # A head that turns as it goes is unlike itself at each step, and still gets somewhere.
+            track.moved = change is Change.MOVED or (turned and face.box.distance(track.first_box) > face.box.size / 4)
+            if change is Change.CARRIED:
+                track.first_box = face.box
+            if change is Change.CARRIED or turned:
                 track.anchor = Anchor(frame, face.box, time_s)
         elif time_s - track.compared_s >= COMPARE_S:
             track.compared_s = time_s
