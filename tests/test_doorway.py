@@ -149,7 +149,7 @@ def test_a_track_that_jumps_to_another_person_does_not_carry_the_name_over(
     named, other, left, _ = events
     assert (named.name, other.name, left.visit) == (RESIDENTS[resident], None, named.visit)
     assert other.visit != named.visit
-    assert left.seen_s < 3
+    assert left.seen_s < other.seen_s
 
 
 @pytest.mark.parametrize(("photo", "verdict", "width"), [(ADA, "Ada", 300), (STRANGER, "stranger", 260)])

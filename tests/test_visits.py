@@ -55,7 +55,7 @@ def machine_for(residents=RESIDENTS, **settings):
 def view_of(seen, rng, looks, _mirrored):
     looks.append(seen.who)
     noise = unit(np.r_[np.zeros(20), rng.standard_normal(108)]).astype(np.float32)
-    own = seen.quality * (0.79 * FACES[seen.who] + 0.5 * DAYS[seen.who])
+    own = 0.79 * seen.quality * FACES[seen.who] + 0.58 * DAYS[seen.who]  # much of the error lasts all visit
     return View(unit(own + np.sqrt(1 - own @ own) * noise), seen.quality, seen.cover)
 
 
@@ -276,6 +276,13 @@ def test_a_stranger_who_returns_keeps_an_anonymous_id(memory_s, counts):
     assert [event.stranger_visits for event in flagged] == counts
     assert flagged[0].stranger_id == flagged[2].stranger_id
     assert (flagged[0].stranger_id != flagged[1].stranger_id) == bool(memory_s)
+
+
+@pytest.mark.parametrize("rate", [0.0001, 0.1])
+def test_visits_stay_whole_at_any_false_name_rate(rate):
+    machine = machine_for(false_name_rate=rate)
+    assert stories(watch(hiding("Ada"), machine=machine)) == ["Ada waiting left"]
+    assert not machine.dropped["flicker"]
 
 
 def test_a_gallery_of_nobody_calls_nobody_a_stranger():

@@ -1,12 +1,13 @@
 """Weighs a set of views against everyone in a gallery, or against another set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
 import numpy as np
 
 from doorsight.base.arrays import Array, unit
+from doorsight.recognition import tunables
 from doorsight.recognition.background import Background
 from doorsight.recognition.evidence import Cohort, face_gaussians, scores
 from doorsight.recognition.gaussian import Gaussians
@@ -69,7 +70,8 @@ class Matcher:
     def ratios(self, one: Gaussians, others: Gaussians, same_day: bool) -> Array:
         raw, expected = self.scores(one, others)
         # One camera saw both, whatever the gallery's photographs were taken with.
-        door = max(self.templates.cohort, self.background.cohort, key=lambda cohort: cohort.mean)
+        mean, deviation = max(astuple(self.templates.cohort), astuple(self.background.cohort))
+        door = Cohort(mean + tunables.SAME_CAMERA_MEAN, deviation * tunables.SAME_CAMERA_DEVIATION)
         return self.background.calibration.log_ratios(*door.corrected(raw.T, expected.T), same_day)[:, 0]
 
     def scores(self, sets: Gaussians, people: Gaussians) -> tuple[Array, Array]:

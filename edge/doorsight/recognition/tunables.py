@@ -12,6 +12,8 @@ CHECK_S, UNVOUCHED_CHECK_S = 0.25, 2.0
 """The first pause before SFace checks a track that may have jumped, and one that the RBF has no name for."""
 NEARBY_ODDS = 8.0
 """That a face is the same as one that was lost just there."""
+SAME_CAMERA_MEAN, SAME_CAMERA_DEVIATION = 0.7, 1.2
+"""How much further one camera and one backdrop shift and widen the scores of different people."""
 COVER_CHANCE = 0.25
 """A face that is this likely to be covered is never called a stranger's. Real masks hide more than drawn ones."""
 SETTLED_S, IMPROVEMENT = 1.2, 1.1

@@ -16,7 +16,7 @@ from doorsight.visits.announcer import Announcer, Resident
 from doorsight.visits.observation import Observation, Sight
 from doorsight.visits.returning import ReturningStrangers
 from doorsight.visits.tracklet import Tracklet
-from doorsight.visits.visit import Visit
+from doorsight.visits.visit import Visit, hastened
 
 
 class VisitMachine:
@@ -139,7 +139,7 @@ class VisitMachine:
             if visit.match.name_odds >= self.bounds.name:  # then their template is a second witness
                 likeness = (likeness + self._matcher.match(alone).log_ratios[visit.match.best]) / 2
             tracklet.suspicion += likeness
-        if tracklet.suspicion <= -self.bounds.name:
+        if tracklet.suspicion <= min(-self.bounds.name, self.bounds.stranger - 1):
             return self._split(visit, tracklet)
         if tracklet.suspicion > self.bounds.stranger:
             visit.took(tracklet.held)
@@ -182,15 +182,14 @@ class VisitMachine:
         if visit.twin is None or visit.twin[0] not in self.visits:
             return None
         twin, odds, likeness = visit.twin
-        match = visit.match
-        undecided = over and self.bounds.stranger < match.resident_odds and match.name_odds < self.bounds.name
-        unsure = undecided or (twin.verdict == "unsure" and not twin.picture)
-        return (
-            twin
-            if odds >= self.bounds.name
-            or (unsure and twin.last.camera == visit.last.camera and min(odds, likeness) > 0)
-            else None
-        )
+        match, settled = visit.match, over or visit.has_settled(self._now_s)
+        if hastened(odds, settled) >= self.bounds.name:
+            return twin
+        if match.name_odds >= self.bounds.name or match.resident_odds <= self.bounds.stranger:
+            only_unsure = twin.verdict == "unsure" and not twin.picture and (settled or match.resident_odds > 0)
+        else:
+            only_unsure = over
+        return twin if only_unsure and twin.last.camera == visit.last.camera and min(odds, likeness) > 0 else None
 
     def _decide(self, visit: Visit, tracklet: Tracklet, over: bool) -> Visit:
         """Join the visit to another, or give the verdict that is due. `over` says that the track is ending."""
@@ -200,7 +199,7 @@ class VisitMachine:
         if twin and twin.resident is None and not (visit.announced and twin.announced):
             return self._decide(self._join(visit, twin), tracklet, over)
         settled = over or visit.has_settled(self._now_s)
-        named = visit.match.best if visit.name_odds(settled) >= self.bounds.name else None
+        named = visit.match.best if hastened(visit.match.name_odds, settled) >= self.bounds.name else None
         visit.earned = None if named is None else visit.earned or visit.sight
         resident = twin.resident if twin and named is None and not visit.announced else named
         if resident is not None:

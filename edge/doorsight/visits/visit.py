@@ -13,6 +13,11 @@ from doorsight.visits.observation import Observation, Sight
 from doorsight.visits.tracklet import Tracklet
 
 
+def hastened(odds: float, settled: bool) -> float:
+    """What cannot be taken back needs more evidence while better views are still coming."""
+    return odds if settled else odds - math.log(tunables.HASTE_ODDS)
+
+
 class Visit:
     def __init__(self, tracklet: Tracklet, match: Match) -> None:
         self.id = uuid.uuid4().hex
@@ -66,9 +71,6 @@ class Visit:
 
     def has_settled(self, now_s: float) -> bool:
         return now_s - self.improved_s >= tunables.SETTLED_S
-
-    def name_odds(self, settled: bool) -> float:
-        return self.match.name_odds - (0 if settled else math.log(tunables.HASTE_ODDS))
 
     def is_in_view(self, now_s: float) -> bool:
         return bool(self.tracklets) or now_s - self.last.time_s <= tunables.LOOK_AWAY_S

@@ -16,6 +16,7 @@ from doorsight.recognition.matcher import Matcher, Templates
 from doorsight.recognition.views import ViewSet
 from doorsight.settings import Settings
 from doorsight.visits.machine import VisitMachine
+from doorsight.visits.visit import hastened
 from doorsight_tools.gallery.training.cohort import fit_templates
 from doorsight_tools.gallery.training.people import Album, fit_people
 from doorsight_tools.models.background.replay import Walk, play
@@ -108,7 +109,10 @@ def household_visits(
         for walk in photo.walks:
             machine = VisitMachine(matcher, people, Settings(picture_check=False))
             machine.bounds = Bounds(math.inf, -math.inf)
-            steps = [(visit, visit.name_odds(settled)) for visit, settled in play(Walk.of(walk, background), machine)]
+            steps = [
+                (visit, hastened(visit.match.name_odds, settled))
+                for visit, settled in play(Walk.of(walk, background), machine)
+            ]
             last = steps[-1][0]
             if photo.person not in tried:
                 yield False, last.views.quality, max(odds for _, odds in steps)
