@@ -11,7 +11,7 @@ LABEL_ODDS = 5.0
 CHECK_S, UNVOUCHED_CHECK_S = 0.25, 2.0
 """The first pause before SFace checks a track that may have jumped, and one that the RBF has no name for."""
 NEARBY_ODDS = 8.0
-"""That a face is the same as one that was lost just there."""
+"""That a face is the same as one that was lost just there, or that another camera shows just now."""
 SAME_CAMERA_MEAN, SAME_CAMERA_DEVIATION = 0.7, 1.2
 """How much further one camera and one backdrop shift and widen the scores of different people."""
 COVER_CHANCE = 0.25

@@ -75,10 +75,12 @@ class Visit:
     def is_in_view(self, now_s: float) -> bool:
         return bool(self.tracklets) or now_s - self.last.time_s <= tunables.LOOK_AWAY_S
 
-    def began_at(self, lost: Sight) -> bool:
-        """Whether it began where another face was lost."""
+    def began_at(self, other: Sight) -> bool:
+        """Whether it began where another face was lost, or while another camera showed one."""
         began = self._first
-        return began.camera == lost.camera and began.time_s > lost.time_s and began.box.coincides(lost.box)
+        if began.camera != other.camera:
+            return began.time_s - other.time_s <= tunables.LOOK_AWAY_S
+        return began.time_s > other.time_s and began.box.coincides(other.box)
 
     def companions(self) -> list["Visit"]:
         """The other people who have been in view at the same time, as the visits that they turned out to be."""
