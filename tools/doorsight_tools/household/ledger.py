@@ -52,10 +52,6 @@ def note(record: Record) -> None:
         write_atomically(_file(record), msgspec.json.encode(record))
 
 
-def strike(record: Record) -> None:
-    _file(record).unlink(missing_ok=True)
-
-
 def records(*kinds: Kind) -> list[Record]:
     """The newest first."""
     found = []

@@ -21,7 +21,7 @@ class Crop(msgspec.Struct, frozen=True):
     """The aligned portrait."""
     quality: float
     label: str | None = None
-    """The name that the RBF gave, `NEVER_TO_NAME`, or None if the gate discarded the label."""
+    """Part of format 1, where version 0.1 put the RBF's label. It is no longer set."""
     features: bytes = b""
     """Whitened, as little-endian half floats. Empty for a face too poor to have been matched."""
 
@@ -29,9 +29,6 @@ class Crop(msgspec.Struct, frozen=True):
 class Nearness(msgspec.Struct, frozen=True):
     name: str
     score: float
-
-
-NEVER_TO_NAME = "_strangers"
 
 
 class RecordedVisit(msgspec.Struct, frozen=True, kw_only=True):
