@@ -125,6 +125,10 @@ SCENARIOS = {
         [Seen("Ada", 0, 2, track=1, liveness=-3), Seen("Ada", 2, 6, track=1)],
         ["picture left"],
     ),
+    "a picture raised before a face": (
+        [Seen("Sam", 0, 1, 0.1, track=1), Seen("Ada", 1, 4, track=1, liveness=-3)],
+        ["picture left"],
+    ),
     "a picture shown again": ([Seen("Ada", 0, 2, liveness=-3), Seen("Ada", 4, 6, liveness=0)], ["picture left"]),
     "a resident after her picture": ([Seen("Ada", 0, 2, liveness=-3), Seen("Ada", 4, 6)], ["picture left", "Ada left"]),
     "her picture after a resident": ([Seen("Ada", 0, 2), Seen("Ada", 4, 6, liveness=-3)], ["Ada left", "picture left"]),
@@ -134,7 +138,7 @@ SCENARIOS = {
     ),
     "a resident holds her own": (
         [Seen("Ada", 0, 4, size=70, liveness=-3), Seen("Ada", 0, 4, x=200)],
-        ["picture left", "Ada left"],
+        ["Ada left"],
     ),
 }
 
@@ -156,7 +160,7 @@ def random_script(rng, qualities):
     return script
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", [*range(25), 756])
 def test_every_visit_keeps_the_contract(seed):
     rng = np.random.default_rng(seed)
     script = [

@@ -205,7 +205,9 @@ class VisitMachine:
         if resident is not None:
             earlier = [other for other in self.visits if other.resident == resident]
             prior = max((tunables.LIVENESS_PRIORS[other.picture] for other in earlier), default=0)
-            living = tracklet.picture_check.run(self._now_s, prior, over) if self._settings.picture_check else True
+            living = (
+                tracklet.picture_check.run(resident, self._now_s, prior, over) if self._settings.picture_check else True
+            )
             if living is None:
                 return visit
             same = next((other for other in earlier if other.picture != living), None)

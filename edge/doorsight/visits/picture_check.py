@@ -10,21 +10,25 @@ LEAST_FRAMES, KEPT_FRAMES, DISTINCT_S = 2, 3, 0.08
 
 class PictureCheck:
     def __init__(self) -> None:
-        self.living: bool | None = None
-        """None until the test has stopped. It is never taken back."""
-        self.vouched = False
         self._unexamined: deque[Observation] = deque(maxlen=KEPT_FRAMES)
-        self._added_s, self._started_s = -DISTINCT_S, float("inf")
-        self._evidence, self._examined = 0.0, 0
+        self._added_s = -DISTINCT_S
+        self._start(None, 0)
+
+    def _start(self, resident: int | None, now_s: float) -> None:
+        self._resident, self._started_s = resident, now_s
+        self._evidence, self._examined, self.vouched = 0.0, 0, False
+        self.living: bool | None = None
+        """None until the test has stopped."""
 
     def add(self, observation: Observation) -> None:
-        if self.living is None and observation.sight.time_s - self._added_s >= DISTINCT_S:
+        if observation.sight.time_s - self._added_s >= DISTINCT_S:
             self._unexamined.append(observation)
             self._added_s = observation.sight.time_s
 
-    def run(self, now_s: float, prior: float, over: bool) -> bool | None:
+    def run(self, resident: int, now_s: float, prior: float, over: bool) -> bool | None:
         """Examine what frames there are, the latest first, so that a name seldom has to wait for more."""
-        self._started_s = min(self._started_s, now_s)
+        if resident != self._resident:  # that one face was alive says nothing of the next on the same track
+            self._start(resident, now_s)
         while self.living is None and self._unexamined:
             found = self._unexamined.pop().liveness()
             # A frame that shows nothing must not let an earlier picture decide for this face.
@@ -33,6 +37,8 @@ class PictureCheck:
                 self._examined + bool(found.evidence or prior >= 0),
             )
             self.vouched |= found.vouches
+            if found.evidence < 0:
+                self.discard_frames()  # they may show whoever has just raised a picture before their face
             if self._examined >= LEAST_FRAMES and abs(self._evidence + prior) >= tunables.LIVENESS_BOUND:
                 self._stop(prior)
         if self.living is None and (over or now_s - self._started_s >= tunables.LIVENESS_PATIENCE_S):
