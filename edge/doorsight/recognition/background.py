@@ -44,12 +44,15 @@ class Background:
 
     def covers(self, features: Array, cues: Array) -> Array:
         """The probability that each `Cover` is hidden."""
-        return sigmoid(np.concatenate([cues, self.whitening(features)]) @ self.cover_weights)
+        return self._covers(self.whitening(features), cues)
+
+    def _covers(self, whitened: Array, cues: Array) -> Array:
+        return sigmoid(np.concatenate([cues, whitened]) @ self.cover_weights)
 
     def view(self, features: Array, cues: Array, quality: float | None = None) -> View:
         """`features` are as the engine gives them. `quality` is given for a crop that was rated before it was saved."""
         whitened = self.whitening(features)
-        covers = self.covers(features, cues)
+        covers = self._covers(whitened, cues)
         if quality is None:
             quality = float(sigmoid(quality_terms(features, cues, covers) @ self.quality_weights)) / self.photograph
         centred = unit(whitened - offset_terms(quality, covers) @ self.offsets).astype(np.float32)

@@ -50,4 +50,4 @@ class PictureCheck:
 
     def _stop(self, prior: float) -> None:
         self.living = self._evidence + prior >= 0
-        self._unexamined.clear()
+        self.discard_frames()
