@@ -56,7 +56,7 @@ def view_of(seen, rng, looks, _mirrored):
     looks.append(seen.who)
     noise = unit(np.r_[np.zeros(20), rng.standard_normal(108)]).astype(np.float32)
     own = 0.79 * seen.quality * FACES[seen.who] + 0.58 * DAYS[seen.who]  # much of the error lasts all visit
-    return View(unit(own + np.sqrt(1 - own @ own) * noise), seen.quality, seen.cover)
+    return View(unit(own + np.sqrt(1 - own @ own) * noise), seen.quality, seen.cover, seen.camera)
 
 
 def watch(script, fps=10, machine=None, looks=None, until_s=None, **settings):
@@ -115,6 +115,14 @@ SCENARIOS = {
     "a jump that the RBF misses": ([Seen("Ada", 0, 1, track=1), Seen("Ben", 1, 7, track=1)], ["Ada left", "Ben left"]),
     "one person in two cameras": ([Seen("Sam", 0, 3, 0.7), Seen("Sam", 0, 3, 0.7, camera=1)], ["stranger left"]),
     "two people in two cameras": ([Seen("Ada", 0, 3), Seen("Sam", 0, 3, camera=1)], ["Ada left", "stranger left"]),
+    "one camera loses a face that the other goes on to see better": (
+        [
+            Seen("Sam", 0, 2, 0.6, cover="mouth"),
+            Seen("Sam", 0, 4, 0.6, camera=1, track=1, cover="mouth"),
+            Seen("Sam", 4, 9, 1, camera=1, track=1),
+        ],
+        ["stranger left"],
+    ),
     "a covered stranger": ([Seen("Sam", 0, 3, 0.7, cover="mouth")], ["covered left"]),
     "sunglasses that come off": (
         [Seen("Ada", 0, 11, 0.15, track=1, cover="eyes"), Seen("Ada", 11, 13, track=1)],

@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
@@ -67,7 +67,7 @@ class Observer:
                 observations.append(self._observation(track, followed, sighting, sight, followed.window.add(outputs)))
             if labels and track.moved:
                 shown.append((track, sight, followed.shown.add(outputs), followed.shown.stable))
-        return observations, list(scan.ended), shown
+        return observations, scan.ended, shown
 
     def _observation(
         self, track: Track, followed: _Followed, sighting: Sighting, sight: Sight, label: Label
@@ -93,6 +93,7 @@ class Observer:
 
     def _view(self, sightings: Sequence[Sighting], mirrored: bool) -> View:
         view, portrait = self._gallery.view(sightings, mirrored)
+        view = replace(view, camera=self._camera)
         if self._portraits is not None:
             self._portraits[view] = portrait
         return view

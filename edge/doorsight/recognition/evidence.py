@@ -13,7 +13,9 @@ AGREEMENTS = np.array([0, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9, 1.05, 1.2, 1.5, 2, 3,
 """How well two sets of views may agree, as a share of what is expected of one person on two days."""
 MOST_CORRELATION = 0.97
 COHORT_PRIOR_PEOPLE = 3
+"""The gallery's cohort counts as this many people beside those whom a set is scored against."""
 FULL_SCORE = 8
+"""About what the right person scores in a good view."""
 
 
 def face_gaussians(directions: Array, correlations: Array) -> Gaussians:
@@ -84,7 +86,7 @@ class Calibration:
     overshoot: float
     """Wald's bound for a name is 1 / rate. Most visits that cross it go far beyond, so this much of it is enough."""
     stranger_odds: float
-    """The odds that about one resident's visit in a hundred falls to, in the views where most do."""
+    """The odds for any resident that few residents' own visits fall to."""
 
     def bounds(self, false_name_rate: float) -> Bounds:
         """The odds are of one resident against all else, with the prior shared out, so these hold for any household."""

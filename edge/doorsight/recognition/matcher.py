@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from doorsight.base.arrays import Array, unit
+from doorsight.base.arrays import Array, sigmoid, unit
 from doorsight.recognition import tunables
 from doorsight.recognition.background import Background
 from doorsight.recognition.evidence import Cohort, face_gaussians, scores
@@ -49,6 +49,13 @@ class Match:
     def _odds(self, chosen: Array) -> float:
         rest = np.logaddexp.reduce(self.log_ratios[~chosen], initial=np.log(self.residents))
         return float(np.logaddexp.reduce(self.log_ratios[chosen]) - rest)
+
+
+def corroborated(likeness: float, one: Match, other: Match) -> float:
+    """The evidence that two sets show one person. If either is a resident's, the template is a second witness."""
+    surer, rest = sorted((one, other), key=lambda match: -match.name_odds)
+    trust = float(sigmoid(surer.name_odds))
+    return likeness + trust * float(rest.log_ratios[surer.best] - likeness) / 2 if trust else likeness
 
 
 class Matcher:

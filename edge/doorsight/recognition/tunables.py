@@ -1,4 +1,4 @@
-"""Every number of the decision that is chosen and not fitted. docs/design.md says what each trades."""
+"""The state machine's numbers that are chosen and not fitted. docs/design.md says what each trades."""
 
 SET_SIZE = 8
 """The most views that a visit keeps."""
@@ -10,8 +10,8 @@ LABEL_ODDS = 5.0
 """How far the RBF's label of a resident raises the hope that a view is worth taking."""
 CHECK_S, UNVOUCHED_CHECK_S = 0.25, 2.0
 """The first pause before SFace checks a track that may have jumped, and one that the RBF has no name for."""
-NEARBY_ODDS = 8.0
-"""That a face is the same as one that was lost just there, or that another camera shows just now."""
+SAME_PLACE_ODDS, OTHER_CAMERA_ODDS = 8.0, 3.0
+"""That a face is the same as one that was lost just there; and as one that another camera shows just now."""
 SAME_CAMERA_MEAN, SAME_CAMERA_DEVIATION = 0.7, 1.2
 """How much further one camera and one backdrop shift and widen the scores of different people."""
 COVER_CHANCE = 0.25
@@ -19,7 +19,7 @@ COVER_CHANCE = 0.25
 SETTLED_S, IMPROVEMENT = 1.2, 1.1
 """`stranger` waits until the views have not improved by this factor for this long, or the face has gone."""
 HASTE_ODDS = 8.0
-"""Until then a name needs this much more, which keeps most of the false-name rate for the best views."""
+"""Until then a name or a join needs this much more, which keeps most of the false-name rate for the best views."""
 FLICKER_S = 0.4
 """A face that is seen for less gets a name or nothing."""
 LOOK_AWAY_S = 3.0

@@ -19,6 +19,7 @@ class View:
     quality: float
     """How much it tells of who this is: 0 for no face at all, and 1 for an ordinary photograph."""
     cover: Cover | None = None
+    camera: int = 0
 
 
 class ViewSet:
@@ -26,6 +27,7 @@ class ViewSet:
 
     Views that are alike divide one weight between them. Views that differ, as those of a turning head do, cancel each
     other's errors: their sum is shorter, so more of it is the person, and the set's quality is above any one's.
+    A poorer view mostly repeats its camera's better one, so it counts for little. Cameras count by their best.
     """
 
     def __init__(self, views: Sequence[View] = ()) -> None:
@@ -33,7 +35,10 @@ class ViewSet:
         if views:
             features = np.array([view.features for view in views])
             qualities = np.array([max(view.quality, 0.01) for view in views], np.float32)
-            shares = np.linalg.solve(features @ features.T + np.eye(len(views), dtype=np.float32), qualities**3)
+            cameras = np.array([view.camera for view in views])
+            best = (qualities * (cameras[:, None] == cameras)).max(1)
+            alike = features @ features.T + np.eye(len(views), dtype=np.float32)
+            shares = np.linalg.solve(alike, qualities**3 / best**2)
             self._weights = np.maximum(shares, 0) / shares.max()
             total = self._weights @ features
             self.direction, self.quality = unit(total), float(self._weights @ qualities / np.linalg.norm(total))

@@ -2,26 +2,19 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any
 
 from msgspec import UNSET
 
 from doorsight.events import Event, EventType, Presence, Verdict
+from doorsight.gallery.person import Person
 from doorsight.recognition.window import Label
 from doorsight.visits.observation import Sight
 from doorsight.visits.visit import Visit
 
 
-class Resident(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def id(self) -> str: ...
-
-
 class Announcer:
-    def __init__(self, door: str, people: Sequence[Resident]) -> None:
+    def __init__(self, door: str, people: Sequence[Person]) -> None:
         self._door, self._people = door, people
 
     def verdict(self, visit: Visit, verdict: Verdict, now_s: float) -> Event:

@@ -7,16 +7,17 @@ from dataclasses import replace
 
 from doorsight.base.arrays import sigmoid
 from doorsight.events import Event, Presence, Reason, Verdict
+from doorsight.gallery.person import Person
 from doorsight.recognition import tunables
-from doorsight.recognition.matcher import Match, Matcher
+from doorsight.recognition.matcher import Match, Matcher, corroborated
 from doorsight.recognition.views import View, ViewSet
 from doorsight.settings import Settings
 from doorsight.vision.faces import Box
-from doorsight.visits.announcer import Announcer, Resident
+from doorsight.visits.announcer import Announcer
 from doorsight.visits.observation import Observation, Sight
 from doorsight.visits.returning import ReturningStrangers
 from doorsight.visits.tracklet import Tracklet
-from doorsight.visits.visit import Visit, hastened
+from doorsight.visits.visit import Twin, Visit, hastened
 
 
 class VisitMachine:
@@ -25,7 +26,7 @@ class VisitMachine:
     def __init__(
         self,
         matcher: Matcher,
-        people: Sequence[Resident],
+        people: Sequence[Person],
         settings: Settings,
         on_end: Callable[[Visit], None] | None = None,
     ) -> None:
@@ -38,7 +39,7 @@ class VisitMachine:
         self._now_s, self._events = -math.inf, list[Event]()
         self.use(matcher, people)
 
-    def use(self, matcher: Matcher, people: Sequence[Resident]) -> None:
+    def use(self, matcher: Matcher, people: Sequence[Person]) -> None:
         """Go on with another gallery. No visit may be open."""
         self._matcher, self._people = matcher, people
         self.bounds = matcher.background.calibration.bounds(self._settings.false_name_rate)
@@ -131,14 +132,12 @@ class VisitMachine:
 
     def _look(self, visit: Visit, tracklet: Tracklet, observation: Observation) -> Visit:
         """Take a view. Those that are unlike the visit's are held aside, until they add up to another person."""
-        view = observation.view(visit.looks % 2 == 1)
+        view = observation.view(len(visit.looks(observation.sight.camera)) % 2 == 1)
         tracklet.held.append((observation, view))
         if visit.views:
             alone = ViewSet([view])
             likeness = self._matcher.compare(alone, [visit.views])[0]
-            if visit.match.name_odds >= self.bounds.name:  # then their template is a second witness
-                likeness = (likeness + self._matcher.match(alone).log_ratios[visit.match.best]) / 2
-            tracklet.suspicion += likeness
+            tracklet.suspicion += corroborated(likeness, visit.match, self._matcher.match(alone))
         if tracklet.suspicion <= min(-self.bounds.name, self.bounds.stranger - 1):
             return self._split(visit, tracklet)
         if tracklet.suspicion > self.bounds.stranger:
@@ -149,7 +148,8 @@ class VisitMachine:
 
     def _split(self, visit: Visit, tracklet: Tracklet) -> Visit:
         """The track has jumped to somebody else, who gets the views that were held aside."""
-        self._lose(visit, tracklet, jumped=True)
+        tracklet.take_back()
+        self._lose(visit, tracklet)
         newcomer = self._open(tracklet.held[0][0])
         newcomer.tracklets[0].add(tracklet.latest)
         newcomer.tracklets[0].looked(checking=False)
@@ -164,24 +164,22 @@ class VisitMachine:
             return
         others = [other for other in self.visits if other is not visit and other.views]
         likeness = dict(zip(others, self._matcher.compare(visit.views, [other.views for other in others]), strict=True))
-        ratios = self._matcher.match(visit.views).log_ratios
+        match = self._matcher.match(visit.views)
+        ratios, twins = match.log_ratios.copy(), []
         for other in others:
             if other.resident is not None and not other.picture:
                 ratios[other.resident] += min(likeness[other], 0)  # this is how they look today
+            if visit.first_s - other.last.time_s <= self._settings.cooldown_s:
+                evidence = corroborated(likeness[other], match, other.match)
+                twins.append(Twin(other, evidence + math.log(visit.prior_odds(other.last) / len(others)), evidence))
         visit.match = Match(ratios, len(self._people))
-        odds = {
-            other: likeness[other] + math.log((tunables.NEARBY_ODDS if visit.began_at(other.last) else 1) / len(others))
-            for other in others
-            if visit.first_s - other.last.time_s <= self._settings.cooldown_s
-        }
-        twin = max(odds, key=odds.__getitem__, default=None)
-        visit.twin = None if twin is None else (twin, odds[twin], likeness[twin])
+        visit.twin = max(twins, key=lambda twin: twin.odds, default=None)
 
     def _twin(self, visit: Visit, over: bool) -> Visit | None:
         """The open visit with the same face: at a name's odds, or at even ones if only `unsure` is at stake."""
-        if visit.twin is None or visit.twin[0] not in self.visits:
+        if visit.twin is None or visit.twin.visit not in self.visits:
             return None
-        twin, odds, likeness = visit.twin
+        twin, odds, evidence = visit.twin
         match, settled = visit.match, over or visit.has_settled(self._now_s)
         if hastened(odds, settled) >= self.bounds.name:
             return twin
@@ -189,7 +187,7 @@ class VisitMachine:
             only_unsure = twin.verdict == "unsure" and not twin.picture and (settled or match.resident_odds > 0)
         else:
             only_unsure = over
-        return twin if only_unsure and twin.last.camera == visit.last.camera and min(odds, likeness) > 0 else None
+        return twin if only_unsure and twin.last.camera == visit.last.camera and min(odds, evidence) > 0 else None
 
     def _decide(self, visit: Visit, tracklet: Tracklet, over: bool) -> Visit:
         """Join the visit to another, or give the verdict that is due. `over` says that the track is ending."""
@@ -217,7 +215,7 @@ class VisitMachine:
                 return self._join(visit, same)
             if named is not None or not living:
                 return self._name(visit, resident, living, tracklet.picture_check.vouched)
-        over = over and len(visit.tracklets) == 1
+        over = over and len(visit.tracklets) == 1  # else another track may yet show more
         settled = over or visit.has_settled(self._now_s)
         if settled and visit.verdict != "stranger" and visit.last.time_s - visit.first_s >= tunables.FLICKER_S:
             if visit.match.resident_odds <= self.bounds.stranger and not visit.covered:
@@ -286,9 +284,7 @@ class VisitMachine:
         if not visit.views or self._matcher.compare(ViewSet([view]), [visit.views])[0] > 0:
             visit.spare_views = visit.spare_views.plus([view])
 
-    def _lose(self, visit: Visit, tracklet: Tracklet, jumped: bool = False) -> None:
-        if jumped:
-            tracklet.take_back()
+    def _lose(self, visit: Visit, tracklet: Tracklet) -> None:
         self._decide(visit, tracklet, over=True)
         owner = next(one for one in self.visits if tracklet in one.tracklets)
         owner.lose(tracklet, tracklet.last)

@@ -3,6 +3,7 @@
 import math
 import uuid
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from doorsight.base.arrays import sigmoid
 from doorsight.events import Reason, Verdict
@@ -16,6 +17,20 @@ from doorsight.visits.tracklet import Tracklet
 def hastened(odds: float, settled: bool) -> float:
     """What cannot be taken back needs more evidence while better views are still coming."""
     return odds if settled else odds - math.log(tunables.HASTE_ODDS)
+
+
+class Twin(NamedTuple):
+    """Another visit that may show the same face. Both numbers are logarithms."""
+
+    visit: "Visit"
+    odds: float
+    evidence: float
+
+
+class Look(NamedTuple):
+    camera: int
+    yaw: float
+    promise: float
 
 
 class Visit:
@@ -32,13 +47,13 @@ class Visit:
         self.earned: Sight | None = None
         """Where the face was when its name became due. The track may move on while the picture check runs."""
         self.company: dict[Visit, None] = {}
-        self.twin: tuple[Visit, float, float] | None = None
-        """The visit that is likeliest to show the same face, with the odds of that and the evidence in them."""
+        self.twin: Twin | None = None
+        """The likeliest."""
         self.spare_views = ViewSet()
         self._joined_to: Visit | None = None
         self.returning: tuple[str, int] | None = None
         self._first = self._lost = self._resting = self._smallest = tracklet.first
-        self._peak, self._promise, self._yaws = 0.0, 0.0, list[float]()
+        self._peak, self._looks = 0.0, list[Look]()
         self._shortcoming = tracklet.latest.shortcoming()
 
     @property
@@ -65,9 +80,9 @@ class Visit:
         """Why it is `unsure`."""
         return "picture" if self.picture else "covered" if self.covered else self._shortcoming
 
-    @property
-    def looks(self) -> int:
-        return len(self._yaws)
+    def looks(self, camera: int) -> list[Look]:
+        """Each camera errs in its own way, so a view competes only with those that its camera gave."""
+        return [look for look in self._looks if look.camera == camera]
 
     def has_settled(self, now_s: float) -> bool:
         return now_s - self.improved_s >= tunables.SETTLED_S
@@ -75,12 +90,12 @@ class Visit:
     def is_in_view(self, now_s: float) -> bool:
         return bool(self.tracklets) or now_s - self.last.time_s <= tunables.LOOK_AWAY_S
 
-    def began_at(self, other: Sight) -> bool:
-        """Whether it began where another face was lost, or while another camera showed one."""
+    def prior_odds(self, other: Sight) -> float:
+        """That it shows that face. They rise if it began where that was lost, or while another camera showed it."""
         began = self._first
         if began.camera != other.camera:
-            return began.time_s - other.time_s <= tunables.LOOK_AWAY_S
-        return began.time_s > other.time_s and began.box.coincides(other.box)
+            return tunables.OTHER_CAMERA_ODDS if began.time_s - other.time_s <= tunables.LOOK_AWAY_S else 1
+        return tunables.SAME_PLACE_ODDS if began.time_s > other.time_s and began.box.coincides(other.box) else 1
 
     def companions(self) -> list["Visit"]:
         """The other people who have been in view at the same time, as the visits that they turned out to be."""
@@ -90,12 +105,14 @@ class Visit:
         ]
 
     def worth(self, observation: Observation) -> float:
-        """What a view may add by being better, or by being different, times the hope of a resident's name."""
-        promise, turn = observation.promise, min((abs(observation.yaw - yaw) for yaw in self._yaws), default=0)
-        fresh = (tunables.FRESH_SHARE + turn) * min(promise / (self._promise or 1), 1) ** 4 / (self.looks or math.inf)
+        """What a view may add by being better, or by being different, times the hope of a name or of a join."""
+        looks = self.looks(observation.sight.camera)
+        promise, best = observation.promise, max((look.promise for look in looks), default=0)
+        turn = min((abs(observation.yaw - look.yaw) for look in looks), default=0)
+        fresh = (tunables.FRESH_SHARE + turn) * min(promise / (best or 1), 1) ** 4 / (len(looks) or math.inf)
         hint = math.log(tunables.LABEL_ODDS) * (observation.label is not None)
-        hope = float(sigmoid(self.match.resident_odds + hint))
-        return hope * (max(promise**2 - self._promise**2, 0) + fresh * promise**2)
+        hope = float(sigmoid(max(self.match.resident_odds + hint, self.twin.odds if self.twin else -math.inf)))
+        return hope * (max(promise**2 - best**2, 0) + fresh * promise**2)
 
     def saw(self, observation: Observation) -> None:
         sight = observation.sight
@@ -113,9 +130,7 @@ class Visit:
 
     def took(self, looks: Sequence[tuple[Observation, View]]) -> None:
         self.views = self.views.plus([view for _, view in looks])
-        for observation, _ in looks:
-            self._yaws = [*self._yaws, observation.yaw]
-            self._promise = max(self._promise, observation.promise)
+        self._looks += [Look(one.sight.camera, one.yaw, one.promise) for one, _ in looks]
 
     def lose(self, tracklet: Tracklet, last: Sight) -> None:
         self.tracklets.remove(tracklet)
@@ -131,8 +146,8 @@ class Visit:
         self.first_s, self.improved_s = min(self.first_s, other.first_s), max(self.improved_s, other.improved_s)
         self.company, other.company = self.company | other.company, {}
         self.approached |= other.approached
-        self._lost, self._yaws = max(self._lost, other._lost, key=lambda one: one.time_s), self._yaws + other._yaws
-        self._promise = max(self._promise, other._promise)
+        self._lost = max(self._lost, other._lost, key=lambda one: one.time_s)
+        self._looks += other._looks
         if other._peak > self._peak:
             self._peak, self._shortcoming = other._peak, other._shortcoming
 

@@ -29,7 +29,7 @@ _AROUND_FACE = round(SIDE * (1 - 1 / PATCH_BOXES) / 2)
 
 
 def outline_score(earlier: Sighting, later: Sighting) -> float | None:
-    """Below about 0.1 for a living head, and mostly above for a picture. None unless the face has moved, rigidly."""
+    """Near 0 or below for a living head, and higher for a picture. None unless the face has moved, rigidly."""
     staying = _to_window(earlier, later.box)
     now, now_known = _resampled(later, _to_window(later, later.box))
     if (moving := _registration(earlier, now)) is None:
