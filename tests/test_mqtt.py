@@ -16,6 +16,8 @@ from doorsight.publish.mqtt import publisher as mqtt
 from doorsight.publish.mqtt.broker import Broker
 from doorsight.publish.mqtt.outbox import Message, Outbox
 from doorsight.publish.mqtt.session import Session
+from doorsight.vision import crops
+from doorsight.vision.faces import Box
 from doorsight_tools.simulation.demo.broker import HOST, embedded_broker, free_port
 from rigs import Listener, an_event, any_broker, frames_of, mosquitto, of_type, parsed, program, wait_for
 from support import error_of, run
@@ -107,13 +109,11 @@ def test_each_verdict_has_its_own_picture_first_and_none_is_retained(scene, gall
     )
 
     def small(image):
-        return cv2.resize(image, (36, 36), interpolation=cv2.INTER_AREA)[8:22, 12:24].astype(int)
+        return cv2.resize(image, (36, 36), interpolation=cv2.INTER_AREA)[11:25, 12:24].astype(int)
 
     faces = []
     for event in verdicts:
-        x, y, width, height = event["box"]
-        frame = frames[round(event["seen_s"] * 10)]
-        faces.append(small(frame[max(y - height // 2, 0) : y + 2 * height, max(x - width, 0) : x + 2 * width]))
+        faces.append(small(crops.window(frames[round(event["seen_s"] * 10)], Box(*event["box"]).scaled(2.7), (72, 72))))
     for event, picture in zip(verdicts, pictures, strict=True):
         image = cv2.imdecode(np.frombuffer(picture.payload, np.uint8), 1)
         assert max(image.shape) == 720

@@ -44,12 +44,13 @@ class Seen:
     growth: float = 0
 
 
-def machine_for(residents=RESIDENTS, **settings):
+def machine_for(residents=RESIDENTS, on_news=None, **settings):
     models = face_gaussians(
         np.array([FACES[name] for name in residents]).reshape(-1, 128), np.full(len(residents), 0.9)
     )
     people = [Person(name, f"{name.lower()}-0000", 1, 1) for name in residents]
-    return VisitMachine(Matcher(BACKGROUND, Templates(models, len(people), Cohort(0, 1))), people, Settings(**settings))
+    matcher = Matcher(BACKGROUND, Templates(models, len(people), Cohort(0, 1)))
+    return VisitMachine(matcher, people, Settings(**settings), on_news=on_news)
 
 
 def view_of(seen, rng, looks, _mirrored):
@@ -66,7 +67,8 @@ def watch(script, fps=10, machine=None, looks=None, until_s=None, **settings):
         for seen in (seen for seen in script if seen.start_s <= now_s < seen.end_s):
             track, elapsed_s = seen.track or seen, now_s - seen.start_s
             size = seen.size + seen.growth * elapsed_s
-            sight = Sight(now_s, Box(seen.x + seen.speed * elapsed_s, 0, size, size), seen.camera, EPOCH + now_s)
+            box = Box(seen.x + seen.speed * elapsed_s, 0, size, size)
+            sight = Sight(now_s, box, seen.camera, EPOCH + now_s, snapshot=seen.who)
             view = partial(view_of, seen, rng, [] if looks is None else looks)
             liveness = partial(Liveness, seen.liveness, seen.liveness >= 3)
             label = RESIDENTS.index(seen.who) if seen.labelled else None
@@ -254,6 +256,24 @@ def test_waiting_comes_once_with_the_name():
 )
 def test_left_says_whether_they_came_up_to_the_door(seen, approached):
     assert watch([seen])[-1].approached is approached
+
+
+@pytest.mark.parametrize("end_s", [3.05, 3.3, 7])
+def test_each_verdict_shows_its_own_visitor_though_the_track_jumps_to_a_larger_face(end_s):
+    shown = []
+    script = [Seen("Ben", 0, 3, 0.27, track=1), Seen("Ada", 3, end_s, track=1, size=90, labelled=True)]
+    events = watch(script, machine=machine_for(on_news=lambda visit: shown.append(visit.largest.snapshot)))
+    assert stories(events) == ["ambiguous left", "Ada left"]
+    assert shown == ["Ben", "Ada"]
+
+
+def test_waiting_shows_the_largest_sight_so_far():
+    widths = []
+    watch(
+        [Seen("Ada", 0, 5, growth=10)],
+        machine=machine_for(on_news=lambda visit: widths.append(visit.largest.box.width), waiting_s=4),
+    )
+    assert widths == [60 + 10 * 0.1, 100]
 
 
 def test_events_say_who_was_there_too():

@@ -18,7 +18,7 @@ from doorsight.observer import Observer, Portraits
 from doorsight.recognition.views import View
 from doorsight.settings import Settings, checked_settings
 from doorsight.stills import Identification, identify
-from doorsight.vision.faces import Pixels
+from doorsight.vision.faces import Box, Pixels
 from doorsight.visits.machine import VisitMachine
 from doorsight.visits.visit import Visit
 
@@ -38,18 +38,20 @@ class Doorway:
         gallery: Gallery | LoadedGallery,
         settings: Settings | None = None,
         on_visit_end: Callable[[EndedVisit], None] | None = None,
+        on_snapshot: Callable[[str, Image], None] | None = None,
     ) -> None:
+        """`on_snapshot` gets a visit's id and its head and shoulders, at each verdict and `waiting`."""
         self._settings = checked_settings(settings or Settings())
         self._gallery = gallery if isinstance(gallery, LoadedGallery) else LoadedGallery(gallery)
-        self._on_visit_end, self._portraits = on_visit_end, Portraits()
-        on_end = self._hand_over if on_visit_end else None
-        self._machine = VisitMachine(self._gallery.matcher, self._gallery.people, self._settings, on_end)
+        self._on_visit_end, self._on_snapshot, self._portraits = on_visit_end, on_snapshot, Portraits()
+        on_end, on_news = self._hand_over if on_visit_end else None, self._show if on_snapshot else None
+        self._machine = VisitMachine(self._gallery.matcher, self._gallery.people, self._settings, on_end, on_news)
         self._observers: dict[int, Observer] = {}
         self._times_s: dict[int, float] = {}
         self.dropped = self._machine.dropped
         """How many faces came to no name or `stranger`, by reason."""
-        self.seen: list[tuple[str, tuple[int, int, int, int]]] = []
-        """The visit and the box of each face that was found in the last frame."""
+        self.seen: list[Box] = []
+        """Each face that was found in the last frame."""
 
     @property
     def present(self) -> list[Presence]:
@@ -74,17 +76,13 @@ class Doorway:
             events = self.flush(camera if len(self._observers) > 1 else None)
         if camera not in self._observers:
             portraits = self._portraits if self._on_visit_end else None
-            self._observers[camera] = Observer(self._gallery, camera, self.dropped, portraits)
+            self._observers[camera] = Observer(self._gallery, camera, self.dropped, portraits, bool(self._on_snapshot))
         machine, taken_at = self._machine, time.time() if taken_at is None else taken_at
         observations, ended, labels = self._observers[camera].observe(
             picture, time_s, taken_at, machine.is_settled, self._settings.frames
         )
         decided = machine.step(time_s, observations, ended)
-        self.seen = [
-            (visit.id, one.sight.box.rounded())
-            for one in observations
-            if one.moved and (visit := machine.visit_of(one.track))
-        ]
+        self.seen = [one.sight.box for one in observations if one.moved]
         labelled = [
             machine.announcer.frame(visit, sight, label, stable)
             for track, sight, label, stable in labels
@@ -112,6 +110,10 @@ class Doorway:
     def identify(self, image: Image) -> list[Identification]:
         """The faces in one still picture, largest first. It starts no visit, and cannot tell a face from a print."""
         return identify(self._gallery, _checked(image), self._settings)
+
+    def _show(self, visit: Visit) -> None:
+        if self._on_snapshot and (snapshot := visit.largest.snapshot) is not None:
+            self._on_snapshot(visit.id, snapshot)
 
     def _hand_over(self, visit: Visit) -> None:
         if self._on_visit_end:

@@ -34,9 +34,11 @@ class _Followed:
 
 
 class Observer:
-    def __init__(self, gallery: LoadedGallery, camera: int, dropped: Counter[str], portraits: Portraits | None) -> None:
+    def __init__(
+        self, gallery: LoadedGallery, camera: int, dropped: Counter[str], portraits: Portraits | None, snapshots: bool
+    ) -> None:
         """`portraits`, if given, gets the picture of each view for as long as that view is kept."""
-        self._gallery, self._camera, self._portraits = gallery, camera, portraits
+        self._gallery, self._camera, self._portraits, self._snapshots = gallery, camera, portraits, snapshots
         self._scanner = Scanner(gallery.engine.own_detector(), dropped)
         self._followed: dict[Track, _Followed] = {}
         self.shape: tuple[int, ...] = ()
@@ -62,7 +64,8 @@ class Observer:
         observations, shown = [], []
         for track, sighting in (scan.seen | glimpses).items():
             followed = self._followed.get(track) or self._followed.setdefault(track, _Followed())
-            sight, outputs = Sight(time_s, sighting.box, self._camera, taken_at), self._gallery.label(sighting)
+            sight = Sight(time_s, sighting.box, self._camera, taken_at, sighting.patch if self._snapshots else None)
+            outputs = self._gallery.label(sighting)
             if track in scan.seen:
                 observations.append(self._observation(track, followed, sighting, sight, followed.window.add(outputs)))
             if labels and track.moved:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Array, Image
+from doorsight.base.images import grey
 
 BT601, BT709, BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)
 """The shares of red and blue in luma."""
@@ -44,7 +45,7 @@ class Picture:
     @cached_property
     def luma(self) -> Image:
         """The grey plane, as stored: video's black is 16. No copy, unless the picture is turned, stretched or BGR."""
-        return self._turn(_grey(self._stretch(self._cut(0, self._source()))))
+        return self._turn(grey(self._stretch(self._cut(0, self._source()))))
 
     def __getitem__(self, key: slice | tuple[slice, slice]) -> Image:
         return self.region(*key if isinstance(key, tuple) else (key, slice(None))).bgr()
@@ -71,7 +72,7 @@ class Picture:
 
     def grey(self, size: tuple[int, int] | None = None, interpolation: int = cv2.INTER_AREA) -> Image:
         """Grey from 0 to 255, at `size` (width, height) or at its own."""
-        plane = self._turn(_grey(self._resample(0, size, interpolation))) if size else self.luma
+        plane = self._turn(grey(self._resample(0, size, interpolation))) if size else self.luma
         return plane if self._full_range else _expand(plane)
 
     def region(self, rows: slice, columns: slice) -> "Picture":
@@ -169,10 +170,6 @@ def _averaged(image: Image, width: int, height: int) -> Image:
         if size != image.shape[1::-1]:
             image = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
     return image
-
-
-def _grey(image: Image) -> Image:
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def _expand(luma: Image) -> Image:

@@ -50,14 +50,16 @@ class Door:
         recorder = stack.enter_context(closing(VisitRecorder(settings))) if settings.visits_dir else None
         # Annotations follow the per-frame labels, whether or not those are published.
         watching = msgspec.structs.replace(settings, frames=settings.frames or bool(settings.annotate))
-        self._doorway = Doorway(gallery, watching, recorder.record if recorder else None)
+        self._snapshots = snapshots = Snapshots() if settings.snapshot and settings.mqtt else None
+        self._doorway = Doorway(
+            gallery, watching, recorder.record if recorder else None, snapshots.keep if snapshots else None
+        )
         self.mqtt: MqttPublisher | None = None
         if settings.mqtt:
             from doorsight.publish.mqtt import publisher
 
             with speaking_of(self.label):
                 self.mqtt = publisher.MqttPublisher(settings, gallery.people, several_doors)
-        self._snapshots = Snapshots() if settings.snapshot and self.mqtt else None
         self._meter = HealthMeter(self._doorway.dropped)
         self.health: Health | None = None
         self.present: list[Presence] = []
@@ -143,19 +145,14 @@ class Door:
         if time.monotonic() - camera.pictured_s > HELD_UP_S:
             self._held_up = self._time_s, camera.pictured_s
         for each in self.cameras:
-            if each.source and not each.video:  # a video wants every frame
+            if each.source:
                 each.source.idle = self._doorway.idle
-        seen = [
-            (visit, (x + camera.region.left, y + camera.region.top, width, height))
-            for visit, (x, y, width, height) in self._doorway.seen
-        ]
-        if self._snapshots:
-            self._snapshots.watch(picture, seen)
         self._publish(events)
         if camera.video:
             camera.video.write(picture, self._time_s)
         if self.settings.live_view:
-            self.shown[camera.index] = Shown(picture, self._time_s, [box for _, box in seen])
+            faces = [box.moved(camera.region.left, camera.region.top).rounded() for box in self._doorway.seen]
+            self.shown[camera.index] = Shown(picture, self._time_s, faces)
         camera.pictured_s = time.monotonic()
         self._meter.count_frame(None if frame.captured_s is None else camera.pictured_s - frame.captured_s)
 

@@ -29,8 +29,10 @@ class VisitMachine:
         people: Sequence[Person],
         settings: Settings,
         on_end: Callable[[Visit], None] | None = None,
+        on_news: Callable[[Visit], None] | None = None,
     ) -> None:
-        self._settings, self._on_end = settings, on_end
+        """`on_news` is called at each verdict and `waiting`, and `on_end` at each `left`."""
+        self._settings, self._on_end, self._on_news = settings, on_end, on_news
         self.dropped: Counter[str] = Counter()
         self.visits: list[Visit] = []
         self._tracks: dict[Hashable, Tracklet] = {}
@@ -118,8 +120,8 @@ class VisitMachine:
             visit = self._look(visit, tracklet, observation)
         visit = self._decide(visit, tracklet, over=False)
         if not visit.waited and observation.sight.time_s - visit.first_s >= self._settings.waiting_s:
-            visit.waited = visit.announced = True
-            self._events.append(self.announcer.waiting(visit, self._now_s))
+            visit.waited = True
+            self._announce(visit, self.announcer.waiting(visit, self._now_s))
 
     def _open(self, observation: Observation) -> Visit:
         tracklet = self._tracks[observation.track] = Tracklet(observation)
@@ -255,12 +257,18 @@ class VisitMachine:
         return kept
 
     def _say(self, visit: Visit, verdict: Verdict, odds: float | None = None) -> None:
-        visit.verdict, visit.announced = verdict, True
+        visit.verdict = verdict
         visit.confidence = None if odds is None else float(sigmoid(odds))
         if verdict == "unsure":
             self.dropped[visit.reason] += 1
         visit.company |= dict.fromkeys(other for other in self.visits if other.tracklets and other.views)
-        self._events.append(self.announcer.verdict(visit, verdict, self._now_s))
+        self._announce(visit, self.announcer.verdict(visit, verdict, self._now_s))
+
+    def _announce(self, visit: Visit, event: Event) -> None:
+        visit.announced = True
+        self._events.append(event)
+        if self._on_news:
+            self._on_news(visit)
 
     def _end_track(self, track: Hashable) -> None:
         if (visit := self.visit_of(track)) is None:

@@ -1,8 +1,9 @@
 """What the state machine is told of one face in one frame."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from doorsight.base.arrays import Image
 from doorsight.events import Reason
 from doorsight.recognition.views import View
 from doorsight.vision.faces import Box
@@ -17,6 +18,12 @@ class Sight:
     camera: int = 0
     taken_at: float = 0
     """Unix time."""
+    snapshot: Image | None = field(default=None, compare=False, repr=False)
+    """The head and shoulders, if they are wanted. They are only passed on, and decide nothing."""
+
+
+def larger(*sights: Sight) -> Sight:
+    return max(sights, key=lambda sight: sight.box.size)
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ import math
 
 from doorsight.recognition import tunables
 from doorsight.recognition.views import View
-from doorsight.visits.observation import Observation, Sight
+from doorsight.visits.observation import Observation, Sight, larger
 from doorsight.visits.picture_check import PictureCheck
 
 
 class Tracklet:
     def __init__(self, first: Observation) -> None:
-        self.first = self.verified = self.confirmed = self.last = first.sight
+        self.first = self.verified = self.confirmed = self.last = self.largest = first.sight
         """`confirmed` is the last whole sight that is not in doubt. A view or the RBF has borne out `verified`."""
         self.latest = first
         self.best: Observation | None = None
@@ -32,6 +32,7 @@ class Tracklet:
         self.in_doubt |= observation.regained or leapt or observation.label != self._label
         if observation.whole and not self.in_doubt:
             self.confirmed = observation.sight
+            self.largest = larger(self.largest, observation.sight)
             self.verified = self.verified if observation.label is None else observation.sight
         self.latest, self.best = observation, max(observation, self.best or observation, key=lambda one: one.promise)
         self.last = observation.sight
@@ -40,6 +41,7 @@ class Tracklet:
     def take_back(self) -> None:
         """Disown all that came after the last sure sight."""
         self.last = self.confirmed = self.verified
+        self.largest = min(self.largest, self.verified, key=lambda sight: sight.time_s)
         self.picture_check.discard_frames()
 
     def waited_s(self, now_s: float) -> float:

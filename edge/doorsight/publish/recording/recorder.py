@@ -7,10 +7,10 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from doorsight.base.arrays import Image, sigmoid
+from doorsight.base.arrays import sigmoid
+from doorsight.base.images import jpeg
 from doorsight.doorway import EndedVisit
 from doorsight.gallery.person import Person
 from doorsight.publish.recording.store import SWEEP_PAUSE_S, VisitStore
@@ -96,14 +96,10 @@ def _recording(ended: EndedVisit, door: str, measured_by: str) -> RecordedVisit:
         measured_by=measured_by,
         crops=[
             Crop(
-                _jpeg(portrait),
+                jpeg(portrait, JPEG_QUALITY),
                 min(view.quality, 1),
                 features=view.features.astype("<f2").tobytes() if view.quality >= LEAST_QUALITY else b"",
             )
             for view, portrait in sorted(ended.portraits.items(), key=lambda item: -item[0].quality)[:MOST_CROPS]
         ],
     )
-
-
-def _jpeg(portrait: Image) -> bytes:
-    return cv2.imencode(".jpg", portrait, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

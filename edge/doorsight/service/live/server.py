@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
 import msgspec
 
 from doorsight.base.files import write_atomically
+from doorsight.base.images import jpeg
 from doorsight.base.picture import Picture
 from doorsight.errors import DoorsightError
 from doorsight.service.live import protocol
@@ -113,8 +113,7 @@ def _encoded(shown: Shown, most_width: int | None) -> LiveFrame:
         image = shown.picture.resized((most_width, max(1, round(height * most_width / width))))
     else:
         image = shown.picture.bgr()
-    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
-    return LiveFrame(jpeg=jpeg, time_s=shown.time_s, size=(width, height), faces=shown.faces)
+    return LiveFrame(jpeg=jpeg(image, JPEG_QUALITY), time_s=shown.time_s, size=(width, height), faces=shown.faces)
 
 
 def _socket_folder(door: str) -> Path:
