@@ -1,11 +1,10 @@
-"""Tables and progress bars. Names and paths are shown as they are, never read as markup."""
+"""Tables, progress bars and plurals. Names and paths are shown as they are, never read as markup.
+
+The base install has no rich, so it is imported where it is used.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
-
-from rich.console import Console
-from rich.progress import track
-from rich.table import Table
 
 from doorsight.base.names import legible
 
@@ -13,11 +12,17 @@ T = TypeVar("T")
 
 
 def with_progress(items: Iterator[T], total: int, description: str = "Reading faces") -> Iterable[T]:
+    from rich.console import Console
+    from rich.progress import track
+
     console = Console(stderr=True)
     return track(items, description, total, console=console, transient=True, disable=not console.is_terminal)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200
@@ -32,4 +37,5 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {'people' if noun == 'person' and count != 1 else noun + 's' * (count != 1)}"
+    plural = "people" if noun == "person" else f"{noun}s"
+    return f"{count} {noun if count == 1 else plural}"

@@ -16,7 +16,9 @@ from doorsight_tools.commands import options
 @click.option("--config", type=options.PATH, help="The door's settings, if they are not in /etc/doorsight.")
 @options.people
 @click.option("--gallery", type=options.PATH, help="Find the face with this gallery's detector.")
-@click.option("--seconds", type=click.FloatRange(1, 600), default=40, show_default=True, help="Stop after this long.")
+@click.option(
+    "--seconds", type=options.NumberRange(1, 600), default=40, show_default=True, help="Stop after this long."
+)
 @options.models
 def enrol(
     name: str,

@@ -16,12 +16,7 @@ if TYPE_CHECKING:
 
 
 def _setting(name: str, kind: "click.ParamType[Any]", default: object, help: str) -> Callable[[Any], Any]:
-    def refuse_nan(_context: click.Context, _option: click.Parameter, value: object) -> object:
-        if value != value:  # it passes every range
-            raise click.BadParameter("give a number")
-        return value
-
-    return click.option(name, type=kind, default=default, show_default=True, callback=refuse_nan, help=help)
+    return click.option(name, type=kind, default=default, show_default=True, help=help)
 
 
 folder = click.argument("folder", metavar="DIR", type=options.PATH)
@@ -38,7 +33,7 @@ report = click.option(
 )
 
 
-@click.group()
+@click.group(cls=options.StrictGroup)
 def evaluate() -> None:
     """Measure accuracy: on your own household, or by the two papers' protocols."""
 
@@ -47,7 +42,7 @@ def evaluate() -> None:
 @folder
 @_setting("--train", click.IntRange(1), 5, "Training pictures a person.")
 @_setting("--features", click.Choice(["dog", "a3", "gabor", "sface"]), "gabor", "dog and a3 are the paper's inputs.")
-@_setting("--ratio", click.FloatRange(1, 100), 2.2, "Keep a frame whose highest output is this many times the next.")
+@_setting("--ratio", options.NumberRange(1, 100), 2.2, "Keep a frame whose top output is this many times the next.")
 @_setting("--interval", click.IntRange(2, 1000), 10, "The selection interval at which time windows are tried.")
 @click.option("--mirror/--no-mirror", default=True, show_default=True, help="Also train on mirror images.")
 @splits
@@ -71,7 +66,7 @@ def frames(folder: Path, crop: str, models: Path | None, report: Path | None, as
 @evaluate.command()
 @folder
 @_setting("--size", click.IntRange(2, 200), 10, "Frames in a set.")
-@_setting("--energy", click.FloatRange(0.05, 0.99), 0.75, "E: the share of the variance that the leading axes hold.")
+@_setting("--energy", options.NumberRange(0.05, 0.99), 0.75, "E: the share of the variance in the leading axes.")
 @click.option("--train", type=click.IntRange(2), help="Training pictures a person.  [default: a series, or half]")
 @splits
 @seed
@@ -94,17 +89,17 @@ def sets(folder: Path, crop: str, report: Path | None, as_json: bool, **protocol
 @click.option(
     "--gallery", type=options.PATH, help="Measure this one's engine.  [default: the one last built from them]"
 )
-@options.engine
-@options.features
-@_setting("--false-name-rate", click.FloatRange(0.0001, 0.1), Settings().false_name_rate, "As the daemon's setting.")
+@options.kept_engine
+@options.kept_features
+@_setting("--false-name-rate", options.NumberRange(0.0001, 0.1), Settings().false_name_rate, "As the daemon's setting.")
 @options.models
 @report
 @options.as_json
 def people(
     people_dir: Path,
     gallery: Path | None,
-    engine: EngineName,
-    features: FrameFeatures,
+    engine: EngineName | None,
+    features: FrameFeatures | None,
     false_name_rate: float,
     models: Path | None,
     report: Path | None,
@@ -121,10 +116,7 @@ def people(
 
     if gallery:
         Gallery.load(gallery)
-    recipe = Recipe(
-        None if options.is_default("engine") else engine, None if options.is_default("features") else features, models
-    )
-    home = Home(people_dir, gallery or gallery_of(people_dir), recipe=recipe)
+    home = Home(people_dir, gallery or gallery_of(people_dir), recipe=Recipe(engine, features, models))
 
     def measure() -> "Report":
         survey = home.survey(with_progress, may_be_empty=False)

@@ -9,7 +9,7 @@ import click
 from doorsight.errors import DoorsightError
 from doorsight.vision.kinds import EngineName, FrameFeatures
 from doorsight_tools.commands import options
-from doorsight_tools.commands.remote import caps, reaches_hosts
+from doorsight_tools.commands.remote import max_days, max_mb, reaches_hosts
 
 if TYPE_CHECKING:
     from doorsight_tools.household.remote.host import Host
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.argument("visits_dir", type=options.PATH, default=options.VISITS)
 @click.argument("people_dir", type=options.PATH, default=options.PEOPLE)
 @click.option("-o", "--output", type=options.PATH, default=options.GALLERY, show_default=True, help="The gallery.")
-@click.option("--empty", is_flag=True, help="Make the folders and, where there is no gallery, one of nobody.")
+@click.option("--empty", is_flag=True, help="Make the folders, and a first gallery, even one of nobody.")
 @click.option("--host", multiple=True, help="A Pi to pull from, deliver to and show. Give it once for each.")
 @click.option("--runtime", type=options.PATH, help="Where the daemons on this machine report, if not /run/doorsight.")
 @click.option(
@@ -31,10 +31,11 @@ if TYPE_CHECKING:
 @click.option("--key", type=options.PATH, help="Its key, unless --cert holds both.")
 @click.option("--behind-proxy", is_flag=True, help="One reverse proxy serves HTTPS, and sets X-Forwarded-For.")
 @click.option("--browser/--no-browser", default=True, help="Open the page, or only print its address.")
-@options.engine
-@options.features
+@options.kept_engine
+@options.kept_features
 @options.models
-@caps
+@max_mb
+@max_days
 @reaches_hosts
 def review(
     visits_dir: Path,
@@ -44,8 +45,8 @@ def review(
     hosts: list["Host"],
     runtime: Path | None,
     browser: bool,
-    engine: EngineName,
-    features: FrameFeatures,
+    engine: EngineName | None,
+    features: FrameFeatures | None,
     models: Path | None,
     max_mb: float,
     max_days: float,
@@ -59,7 +60,7 @@ def review(
     import threading
     import webbrowser
 
-    from doorsight.gallery.file import Gallery
+    from doorsight.gallery.file import GALLERY, Gallery
     from doorsight.publish.recording.visit_file import visit_files
     from doorsight_tools.household.home import Home, Recipe
     from doorsight_tools.household.page.server import Listening, open_server
@@ -78,10 +79,9 @@ def review(
         raise DoorsightError(
             f"{people_dir} holds recorded visits; name the visits folder first, and the people folder second"
         )
-    recipe = Recipe(
-        None if options.is_default("engine") else engine, None if options.is_default("features") else features, models
-    )
-    page = Page(Home(people_dir, output, visits_dir, hosts, recipe), runtime, Caps(max_mb, max_days))
+    GALLERY.check(output)
+    home = Home(people_dir, output, visits_dir, hosts, Recipe(engine, features, models))
+    page = Page(home, runtime, Caps(max_mb, max_days))
     server, address = open_server(page, where)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:

@@ -10,6 +10,7 @@ import click
 from doorsight.settings import Settings
 from doorsight_tools.commands import options
 from doorsight_tools.commands.device import device
+from doorsight_tools.terminal import counted
 
 if TYPE_CHECKING:
     from doorsight_tools.household.remote.host import Host
@@ -42,16 +43,15 @@ def reaches_hosts(command: Command) -> Command:
     return sudo(connected)
 
 
-def caps(command: Command) -> Command:
-    for flag, default, what in [
-        ("--max-days", Settings().visits_max_days, "older than this"),
-        ("--max-mb", Settings().visits_max_mb, "beyond this size for a door"),
-    ]:
-        text = f"Delete pulled visits {what}, once the Pi has."
-        click.option(flag, type=click.FloatRange(0, min_open=True), default=default, show_default=True, help=text)(
-            command
-        )
-    return command
+_cap = functools.partial(click.option, type=options.NumberRange(0, min_open=True), show_default=True)
+max_mb = _cap(
+    "--max-mb",
+    default=Settings().visits_max_mb,
+    help="Delete pulled visits beyond this size for a door, once the Pi has.",
+)
+max_days = _cap(
+    "--max-days", default=Settings().visits_max_days, help="Delete pulled visits older than this, once the Pi has."
+)
 
 
 @click.command()
@@ -64,14 +64,15 @@ def caps(command: Command) -> Command:
     show_default=True,
     help="The folder to add them to.",
 )
-@caps
+@max_mb
+@max_days
 @reaches_hosts
 def pull(hosts: list["Host"], output: Path, max_mb: float, max_days: float) -> None:
     """Fetch the visits that HOST has recorded, over ssh."""
     from doorsight_tools.household.remote import pulling
 
     count, deleted = pulling.pull(hosts[0], output, pulling.Caps(max_mb, max_days))
-    click.echo(f"Fetched {count} new visit{'' if count == 1 else 's'} into {output}" if count else "No new visits")
+    click.echo(f"Fetched {counted(count, 'new visit')} into {output}" if count else "No new visits")
     if deleted:
         click.echo(f"Deleted {deleted} past --max-days or --max-mb")
 
@@ -79,7 +80,7 @@ def pull(hosts: list["Host"], output: Path, max_mb: float, max_days: float) -> N
 @click.command()
 @click.argument("gallery", type=options.PATH)
 @click.argument("host")
-@click.option("--wait", type=click.FloatRange(0, 600), default=30, show_default=True, help="Seconds for the daemons.")
+@click.option("--wait", type=options.NumberRange(0, 600), default=30, show_default=True, help="Seconds for the doors.")
 @reaches_hosts
 def push(gallery: Path, hosts: list["Host"], wait: float) -> None:
     """Send GALLERY to HOST over ssh, and say whether the daemons took it."""
