@@ -22,13 +22,14 @@ from doorsight_tools.gallery.enrolment.finding import faces_of
 from doorsight_tools.household.home import Home, Recipe
 from doorsight_tools.models import pretrained
 from doorsight_tools.simulation.demo.orl import orl_photographs
-from support import doorsightd
+from support import ROOT, doorsightd
 
 ORL = list(orl_photographs().values())
 ADA, BEN, CLEO, VISITOR = ORL[0], ORL[1], ORL[2], ORL[9]
 
 WITHOUT_TOOLS = f"""#!{sys.executable}
 import sys
+sys.path[:0] = {[str(ROOT / "edge"), str(ROOT / "tools")]}  # ssh passes on no PYTHONPATH
 sys.modules.update(dict.fromkeys({sorted(TOOLS_EXTRA)}))
 from doorsight_tools.cli import main
 main()

@@ -4,12 +4,14 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery
-from doorsight.publish.recording.visit_file import Nearness
+from doorsight.publish.recording.visit_file import Nearness, read_visit
 from doorsight_tools.gallery.enrolment import household
 from doorsight_tools.gallery.enrolment.cache import content_key
+from doorsight_tools.household.forgetting.plan import Forgetting
 from doorsight_tools.household.forgetting.visits import Subject, erase, find_traces
 from doorsight_tools.household.home import StaleError
 from learning_support import ADA, CLEO, cli, contents, ids_in, make_home, make_visit, say, visits_in
@@ -160,3 +162,22 @@ def test_review_outranks_the_daemon_on_whose_visit_it_was(tmp_path):
     erase(find_traces(tmp_path, subject), subject, leave_marks=False)
     assert [path for path in paths if path.exists()] == paths[3:]
     assert all(b"Noor" not in path.read_bytes() and path.stat().st_mtime == 1000 for path in paths[3:])
+
+
+def test_a_visit_that_arrives_after_the_plan_goes_too(home):
+    for path in visits_in(home.visits):
+        path.unlink()
+    with home.locked():
+        forgetting = Forgetting(home, "Zoë")
+        make_visit(home.visits, CLEO[6], "Zoë")
+        forgetting.run()
+    assert traces() == []
+
+
+def test_a_visit_with_a_damaged_time_stops_neither_a_build_nor_forget(home):
+    for name in ("Ada", "Zoë"):
+        path = make_visit(home.visits, CLEO[6], name)
+        path.write_bytes(replace(read_visit(path), time="2027-13-45").encode())
+    home.propose(home.survey())
+    assert "is damaged" in cli("forget", "Zoë", "--yes")
+    assert traces() == []

@@ -212,6 +212,39 @@ def test_escape_codes_in_a_folder_never_reach_the_terminal(home):
         cli(*BUILD)
 
 
+@pytest.mark.parametrize("name", ["\x1b[31mBen", "B\udce9n"])
+@pytest.mark.parametrize("command", [("rename", "Benny"), ("merge", "Ada")])
+def test_a_folder_whose_name_cannot_be_one_is_named_legibly_and_left_alone(home, name, command):
+    Path("people/Ben").rename(f"people/{name}")
+    before = contents(Path())
+    for typed in (name, "Nobody"):
+        with pytest.raises(DoorsightError) as refusal:
+            cli(command[0], typed, command[1])
+        assert str(refusal.value).isprintable()
+    assert contents(Path()) == before
+
+
+def test_a_folder_is_not_merged_into_a_link_to_itself(home):
+    say(home, "Ada", make_visit(home.visits, ADA[5]))
+    Path("people/Mum").symlink_to("Ada")
+    before = contents(Path())
+    for names in (("Ada", "Mum"), ("Mum", "Ada")):
+        with pytest.raises(DoorsightError, match="link"):
+            home.merge(*names)
+    assert contents(Path()) == before
+
+
+@pytest.mark.parametrize("to", [IGNORED, None])
+def test_the_last_copy_of_a_visit_goes_only_when_it_is_deleted(home, to):
+    say(home, "Ada", visit := make_visit(home.visits, ADA[5]))
+    visit.unlink()
+    with pytest.raises(DoorsightError, match="all that is left"):
+        say(home, to, visit, was="Ada")
+    assert len(list(home.people.glob("Ada/visit-*/*.png"))) == 1
+    home.delete_visit(visit.stem, None)
+    assert read_answers(home.people) == {}
+
+
 def test_every_answer_can_be_changed_and_taken_back(home):
     visit = make_visit(home.visits, CLEO[0])
     before, was = contents(Path()), None
@@ -304,10 +337,28 @@ def test_a_build_replaces_only_its_own_kind_and_follows_links(home, option):
     assert Path("target").stat().st_size > 1000
 
 
-@pytest.mark.parametrize("command", [("enrol", "Ada", "--source", "a.mp4", "--source"), (*BUILD, "-o")])
+@pytest.mark.parametrize(
+    "command", ["enrol Ada --source", "build people -o", "evaluate people people --report", "doctor --config"]
+)
 def test_an_option_that_takes_one_value_is_not_given_two(home, command):
+    *_, option = words = command.split()
     with pytest.raises(UsageError, match="more than once"):
-        cli(*command, "b")
+        cli(*words, "a", option, "b")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pull pi --ssh false --max-days",
+        "pull pi --ssh false --max-mb",
+        "push home.gallery pi --ssh false --wait",
+        "enrol Ada --source a.mp4 --seconds",
+        "evaluate sets people --energy",
+    ],
+)
+def test_nan_is_in_no_range(home, command):
+    with pytest.raises(UsageError, match="give a number"):
+        cli(*command.split(), "nan")
 
 
 def test_evaluate_people_measures_the_gallerys_engine_and_says_what_to_do(home):

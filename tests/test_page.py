@@ -208,6 +208,7 @@ def test_wrong_folders_get_their_cause(home):
         (["nowhere", "people"], "no folder"),
         (["visits", "nowhere"], "no folder.*--empty"),
         (["people", "visits"], "visits folder first"),
+        (["-o", "nowhere/home.gallery"], "its folder does not exist"),
         (["-o", "notes.txt"], "not a Doorsight gallery"),
     ]:
         with pytest.raises(DoorsightError, match=cause):

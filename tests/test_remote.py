@@ -160,7 +160,8 @@ def test_push_says_whether_the_daemon_took_the_gallery(pi, newer, serving, tmp_p
 
 
 def test_push_does_not_claim_a_daemon_that_is_absent_or_silent(pi, login, gallery, newer):
-    status = {"path": str(pi.gallery), "serving": stored_checksum(gallery), "refused": None, "error": None}
+    status = {"path": str(pi.gallery), "doors": ["front"], "serving": stored_checksum(gallery)}
+    status |= {"refused": None, "error": None}
     (pi.root / "run/front/gallery.json").write_text(json.dumps(status))
     result = pi.run("push", newer, "pi", "--wait", 0.2, check=False)
     assert result.returncode == 1
@@ -219,6 +220,29 @@ def test_pulled_visits_that_the_pi_has_let_go_keep_to_the_caps(pi, tmp_path):
     young.unlink()
     assert "Deleted 1 " in cli("pull", "pi", "-o", pulled, *pi.options)
     assert [(pulled / "front" / path.name).exists() for path in (held, dropped, young)] == [True, False, True]
+
+
+def test_a_pull_deletes_no_visit_of_a_door_elsewhere(pi, tmp_path):
+    pulled = tmp_path / "pulled"
+    elsewhere = make_visit(pulled, ADA[0], door="back")
+    os.utime(elsewhere, (time.time() - 20 * 86400,) * 2)
+    cli("pull", "pi", "-o", pulled, *pi.options)
+    assert elsewhere.exists()
+
+
+def test_an_answer_that_cannot_be_read_names_its_remedy(tmp_path):
+    other_version = shlex.join(["sh", "-c", "echo 'doorsight/1 [1]'"])
+    with pytest.raises(DoorsightError, match="run its installer again"):
+        cli("pull", "pi", "-o", tmp_path, "--ssh", other_version)
+
+
+def test_rename_asks_before_the_pi_loses_somebody(pi, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_home(tmp_path, Ada=ADA[:2])
+    before = ids_in(pi.gallery)
+    with pytest.raises(DoorsightError, match=r"on pi would lose.*--yes"):
+        cli("rename", "Ada", "Mum", "--host", "pi", *pi.options)
+    assert ids_in(pi.gallery) == before
 
 
 def test_forget_reaches_every_host_and_remembers_them(pi, tmp_path, monkeypatch):

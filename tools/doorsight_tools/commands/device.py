@@ -89,10 +89,10 @@ def find(gallery: Path, visits_dir: Path) -> None:
     if gallery.exists():
         loaded = Gallery.load(gallery)
         ids = {person.name: person.id for person in loaded.people}
-        send(Found(list(ids), (loaded.engine.name, loaded.engine.features), traces, ids))
+        send(Found(ids, (loaded.engine.name, loaded.engine.features), traces))
     else:
         traces.problems.append(f"the Pi has no {gallery}; if its gallery is elsewhere, give --remote-gallery")
-        send(Found([], None, traces, {}))
+        send(Found({}, None, traces))
 
 
 @device.command()
@@ -131,8 +131,8 @@ def holds(visits_dir: Path) -> None:
 @visits_argument
 def watch(visits_dir: Path) -> None:
     """Say every few seconds whether the recorded visits have changed, until nobody listens."""
+    from doorsight_tools.household.recordings import folder_stamps
     from doorsight_tools.household.remote.messages import send
-    from doorsight_tools.household.stamps import folder_stamps
 
     before = None
     while True:

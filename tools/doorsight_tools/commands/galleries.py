@@ -70,7 +70,7 @@ def rebuild(home: "Home", yes: bool, report: Path | None = None) -> None:
         survey.household.refuse_the_unusable()
         proposal = home.propose(survey)
         building.print_summary(survey.household)
-        _weigh(proposal, home.gallery, yes)
+        _confirm(home, proposal, yes)
         try:
             home.adopt(proposal, report)
             break
@@ -85,20 +85,22 @@ def rebuild(home: "Home", yes: bool, report: Path | None = None) -> None:
         click.echo(f"Wrote {report}")
 
 
-def _weigh(proposal: "Proposal", path: Path, yes: bool) -> None:
+def _confirm(home: "Home", proposal: "Proposal", yes: bool) -> None:
     """Losing somebody always takes a yes. A setback takes one only where somebody is there to give it."""
     for old, new in proposal.renamed.items():
         click.echo(f"note: {old} is now {new}")
     for setback in proposal.setbacks:
         click.echo(f"warning: {setback}")
-    lost = ", ".join(proposal.lost)
-    if lost:
-        click.echo(f"warning: {path} would lose {lost}")
-    if yes or not (lost or (proposal.setbacks and sys.stdin.isatty())):
+    lost = {str(home.gallery): proposal.lost}
+    lost |= {f"the gallery on {host}": names for host, names in home.losses_on_hosts(proposal).items()}
+    losses = [f"{place} would lose {legible(', '.join(names))}" for place, names in lost.items() if names]
+    for loss in losses:
+        click.echo(f"warning: {loss}")
+    if yes or not (losses or (proposal.setbacks and sys.stdin.isatty())):
         return
-    if not options.agrees(f"Replace {path}?"):
-        cause = f", as it would lose {lost}" if lost else ""
-        raise DoorsightError(f"{path} is unchanged{cause}; give --yes if that is meant")
+    if not options.agrees(f"Replace {home.gallery}?"):
+        cause = f", as {' and '.join(losses)}" if losses else ""
+        raise DoorsightError(f"{home.gallery} is unchanged{cause}; give --yes if that is meant")
 
 
 @click.command()

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -11,6 +12,7 @@ from typing import IO
 from msgspec.structs import replace
 
 from doorsight.base.files import leftovers, replacing, write_atomically
+from doorsight.base.names import legible
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import GALLERY, Gallery, stored_checksum
 from doorsight.publish.recording.visit_file import read_visit
@@ -57,6 +59,13 @@ def gallery_of(people: Path) -> Path:
     built = (record.place for record in ledger.records("gallery") if record.source == place_of(library_in(people)))
     beside = [people.parent / "home.gallery", *sorted(people.parent.glob("*.gallery"))]
     return next(filter(Path.is_file, [*map(ledger.path_of, built), *beside]), beside[0])
+
+
+def refuse_illegible(name: str) -> None:
+    """No marker, gallery or message to a Pi can hold it."""
+    if legible(name) != name:
+        cause = "it holds a control character, or is not UTF-8"
+        raise DoorsightError(f"'{legible(name)}' cannot be a name: {cause}; rename the folder by hand first")
 
 
 class Home:
@@ -119,7 +128,9 @@ class Home:
         """The name of the person who is meant."""
         names = [name for name in person_folders(self.people) if name != STRANGERS]
         if (name := known_name(typed, names)) is None:
-            raise DoorsightError(f"{self.people} has no {typed!r}; it holds {', '.join(names[:20]) or 'nobody'}")
+            everyone = legible(", ".join(names[:20])) or "nobody"
+            raise DoorsightError(f"{self.people} has no {typed!r}; it holds {everyone}")
+        refuse_illegible(name)
         return name
 
     # The gallery
@@ -145,6 +156,18 @@ class Home:
         remembered = (record.place for record in ledger.records("visits") if record.source == place_of(self.people))
         visits = self.visits or next(map(ledger.path_of, remembered), None)
         return Proposal.of(survey, self.current_gallery(), self.checksum(), visits)
+
+    def losses_on_hosts(self, proposal: Proposal) -> dict[str, list[str]]:
+        """Whom else each would lose. A Pi's gallery may have come from another computer."""
+
+        def lost_on(host: Host) -> list[str]:
+            try:
+                return [name for name in proposal.survey.missing(host.people()) if name not in proposal.lost]
+            except DoorsightError:  # the delivery will say so
+                return []
+
+        with ThreadPoolExecutor() as pool:
+            return {host.name: lost for host, lost in zip(self.hosts, pool.map(lost_on, self.hosts), strict=True)}
 
     def adopt(self, proposal: Proposal, sheet: Path | None = None) -> None:
         """Write the gallery, unless a picture in it has been removed or moved since it was read."""
@@ -208,20 +231,18 @@ class Home:
             }
             if not all(records[id] or earlier[id] for id in visits):
                 raise StaleError("that visit has been deleted")
-            person = (
-                self.people / IGNORED
-                if to == IGNORED
-                else None
-                if to is None
-                else folder_for(self.people, to, distinct)
-            )
-            if person and not person.exists() and person.name not in (IGNORED, STRANGERS):
-                if not new:
-                    raise StaleError(f"there is nobody called {person.name} now; add them as somebody new")
-                if not any(record is None or teaches(record) for record in records.values()):
-                    raise DoorsightError("a new person needs a face that can be learnt; choose a clearer visit")
+            if to is None or to == IGNORED:
+                if any(not records[id] and any(folder.glob("*.png")) for id in visits for folder in earlier[id]):
+                    remedy = "give it to somebody else, or delete the visit"
+                    raise DoorsightError(f"its recording has expired, and this answer is all that is left; {remedy}")
+                file_answers(records, earlier, self.people / IGNORED if to else None)
+                return to
+            person = self._folder_to_add_to(to, new, distinct)
+            is_new = not person.exists() and person.name != STRANGERS
+            if is_new and not any(record is None or teaches(record) for record in records.values()):
+                raise DoorsightError("a new person needs a face that can be learnt; choose a clearer visit")
             file_answers(records, earlier, person)
-            return to if person is None or to == IGNORED else known_name(person.name, [*person_folders(self.people)])
+            return known_name(person.name, [*person_folders(self.people)])
 
     def confirm(self, id: str, name: str) -> None:
         """Stand by an answer that the build has held back."""
@@ -261,6 +282,8 @@ class Home:
             if source == target:
                 raise DoorsightError(f"{source} cannot be merged with themselves; name two people")
             everyone, identities = person_folders(self.people), self.identities()
+            if any(folder.samefile(everyone[target][0]) for folder in everyone[source]):
+                raise DoorsightError(f"{source} and {target} are one folder; delete the one that is a link")
             for folder in everyone[source]:
                 folders.pour(folder, everyone[target][0])
             identities[target].joined_by(identities[source]).save(everyone[target][0])
@@ -270,9 +293,7 @@ class Home:
         self, name: str, file_name: str, content: IO[bytes], new: bool = False, distinct: bool = False
     ) -> str:
         with self.locked():
-            person = folder_for(self.people, name, distinct)
-            if not (new or person.exists() or person.name == STRANGERS):
-                raise StaleError(f"there is nobody called {person.name} now; add them as somebody new")
+            person = self._folder_to_add_to(name, new, distinct)
             person.mkdir(0o700, exist_ok=True)
             try:
                 with replacing(folders.unused_path(person, file_name)) as scratch, scratch.open("wb") as file:
@@ -292,6 +313,12 @@ class Home:
         with self.locked():
             person = self._folders(name)[0]
             folders.move_into(folders.file_in([person / folders.REMOVED], file), person)
+
+    def _folder_to_add_to(self, name: str, may_be_new: bool, distinct: bool) -> Path:
+        person = folder_for(self.people, name, distinct)
+        if not (may_be_new or person.exists() or person.name == STRANGERS):
+            raise StaleError(f"there is nobody called {person.name} now; add them as somebody new")
+        return person
 
     def _folders(self, name: str) -> list[Path]:
         everyone = person_folders(self.people)

@@ -17,7 +17,7 @@ from doorsight_tools.household.ledger import Resident
 
 MARKER = ".doorsight.json"
 """In the folder of a person whose id does not follow from their name."""
-REMEMBERED_FILES, HASH_DIGITS = 16, 12
+HASH_DIGITS = 12
 
 
 class Identity(msgspec.Struct, frozen=True):
@@ -62,7 +62,7 @@ def identify(people: Path, before: Sequence[Resident], renamed: Mapping[str, str
         claim(resident.name, Identity(resident.name, resident.id))
     if gone := [resident for resident in before if resident.id not in taken]:
         for name in [name for name in folders if name not in found]:
-            own = set(hashes(path for folder in folders[name] for path in files_below(folder)))
+            own = content_keys(folders[name])
             for resident in gone:
                 if shares_files(resident, own) or (renamed or {}).get(name) == resident.name:
                     claim(name, Identity(resident.name, resident.id))
@@ -72,16 +72,19 @@ def identify(people: Path, before: Sequence[Resident], renamed: Mapping[str, str
     return {name: found[name] for name in folders}
 
 
-def hashes(files: Iterable[Path]) -> list[str]:
-    found = set()
-    for path in filter(Path.is_file, files):
+def content_keys(folders: Iterable[Path]) -> set[str]:
+    """Of the files in them that a build would read."""
+    keys = set()
+    for path in (path for folder in folders for path in files_below(folder) if path.is_file()):
         with contextlib.suppress(OSError):
-            found.add(content_key(path)[:HASH_DIGITS])
-    return sorted(found)
+            keys.add(content_key(path))
+    return keys
 
 
-def shares_files(resident: Resident, files: set[str]) -> bool:
-    return 0 < len(resident.files) <= 2 * len(files.intersection(resident.files))
+def shares_files(resident: Resident, keys: Iterable[str]) -> bool:
+    """Whether at least half of their remembered files are among these."""
+    shared = {key[:HASH_DIGITS] for key in keys}.intersection(resident.files)
+    return 0 < len(resident.files) <= 2 * len(shared)
 
 
 class Names:

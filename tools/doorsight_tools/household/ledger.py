@@ -33,6 +33,8 @@ class Record(msgspec.Struct, frozen=True):
     checksum: str = ""
     """Of a gallery: the people folder's signature when it was built, and its own checksum."""
     host: dict[str, str | bool] = {}
+    doors: set[str] = set()
+    """Of a host that was pulled from: those whose visits it has sent."""
     at_s: float = msgspec.field(default_factory=time.time)
 
 

@@ -3,12 +3,11 @@
 import contextlib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery
-from doorsight.publish.recording.visit_file import read_visit, visit_files
+from doorsight.publish.recording.visit_file import visit_files
 from doorsight_tools.gallery.enrolment.folder import STRANGERS
 from doorsight_tools.gallery.enrolment.household import Household
 from doorsight_tools.gallery.enrolment.selection import album_of
@@ -16,10 +15,11 @@ from doorsight_tools.gallery.recorded.judging import Judge
 from doorsight_tools.gallery.recorded.visits import LoadedVisit, VisitLoader
 from doorsight_tools.household.answers import read_answers, teaches
 from doorsight_tools.household.comparison import Tally, compare
-from doorsight_tools.household.identities import HASH_DIGITS, REMEMBERED_FILES, Identity, Names
+from doorsight_tools.household.identities import HASH_DIGITS, Identity, Names
 from doorsight_tools.household.ledger import Resident
+from doorsight_tools.household.recordings import read_dated
 
-RECENT_VISITS = 300
+RECENT_VISITS, REMEMBERED_FILES = 300, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ def _known_visits(survey: Survey, folder: Path) -> Iterator[tuple[LoadedVisit, s
     answers, loader = read_answers(household.root), VisitLoader(household.parts)
     for path in sorted(visit_files(folder), key=lambda path: path.name)[-RECENT_VISITS:]:
         with contextlib.suppress(DoorsightError):
-            record = read_visit(path)
-            name = answers.get(path.stem) or names.now(record.name, datetime.fromisoformat(record.time).timestamp())
+            record, time_s = read_dated(path)
+            name = answers.get(path.stem) or names.now(record.name, time_s)
             if teaches(record) and (name == STRANGERS or name in household.people):
                 yield loader.load(path), None if name == STRANGERS else name

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
-from doorsight_tools.gallery.enrolment.folder import files_below, person_folders
+from doorsight_tools.gallery.enrolment.folder import person_folders
 from doorsight_tools.household import ledger
 from doorsight_tools.household.home import Home
-from doorsight_tools.household.identities import hashes, shares_files
+from doorsight_tools.household.identities import content_keys, shares_files
 from doorsight_tools.household.ledger import Record, path_of, place_of
 from doorsight_tools.household.remote.host import Host
 
@@ -53,10 +54,9 @@ def _former_folders(home: Home, records: list[Record]) -> set[str]:
     gone = [record for record in records if record.residents and not path_of(record.source).exists()]
     if not gone:
         return set()
-    folders = (folder for own in person_folders(home.people).values() for folder in own)
-    files = set(hashes(path for folder in folders for path in files_below(folder)))
+    keys = content_keys(chain.from_iterable(person_folders(home.people).values()))
     return {
         record.source
         for record in gone
-        if 2 * sum(shares_files(resident, files) for resident in record.residents) >= len(record.residents)
+        if 2 * sum(shares_files(resident, keys) for resident in record.residents) >= len(record.residents)
     }

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,13 +19,13 @@ from doorsight.gallery.file import Gallery, could_be_gallery, stored_checksum
 from doorsight.service.live.client import LocalView
 from doorsight_tools.gallery.enrolment import cache
 from doorsight_tools.gallery.enrolment.contact_sheet import SHEET
-from doorsight_tools.gallery.enrolment.folder import STRANGERS, files_below, known_name, person_folders, signature
+from doorsight_tools.gallery.enrolment.folder import STRANGERS, known_name, person_folders, signature
 from doorsight_tools.household import ledger
 from doorsight_tools.household.answers import IGNORED, answer_folders
 from doorsight_tools.household.forgetting.places import Places
 from doorsight_tools.household.forgetting.visits import Subject, Traces, erase, find_traces
-from doorsight_tools.household.home import Home
-from doorsight_tools.household.identities import Identity
+from doorsight_tools.household.home import Home, refuse_illegible
+from doorsight_tools.household.identities import Identity, content_keys
 from doorsight_tools.household.lock import locked
 from doorsight_tools.household.rebuilding import Survey
 from doorsight_tools.household.remote.host import Host
@@ -47,10 +48,12 @@ class Forgetting:
     def __init__(self, home: Home, name: str, skipped: Collection[str] = (), runtime: Path | None = None) -> None:
         if name.lower() == STRANGERS:
             raise DoorsightError(f"{STRANGERS} is not a person; delete its files yourself, and build again")
+        refuse_illegible(name)
         self._home, self._runtime, self._places = home, runtime, Places.of(home, skipped)
         self._surveys: dict[EngineChoice, Survey] = {}
         self._successors: dict[EngineChoice, tuple[Survey, Gallery]] = {}
         self._galleries = {path: _load(path, path == home.gallery) for path in self._places.galleries}
+        self._everyone = self._identify_everyone()
         self._person = self._find(normalised(name))
         self.name, self.hosts = self._person.name, self._places.hosts
         self.warnings: list[str] = []
@@ -84,11 +87,14 @@ class Forgetting:
                     raise DoorsightError(f"{self.name} is not yet forgotten ({cause}); still to do: {left}") from error
             self._tidy()
 
+    def _identify_everyone(self) -> dict[str, Identity]:
+        """By their faces too, if somebody in the gallery has no folder: it may have been renamed by hand."""
+        everyone, old = self._home.identities(), self._home.current_gallery()
+        if old and {person.name for person in old.people} - everyone.keys():
+            return self._survey((old.engine.name, old.engine.features)).identities
+        return everyone
+
     def _find(self, name: str) -> Identity:
-        home, old = self._home, self._home.current_gallery()
-        self._everyone = home.identities()
-        if old and {person.name for person in old.people} - self._everyone.keys():
-            self._everyone = self._survey((old.engine.name, old.engine.features)).identities
         for each in self._everyone.values():
             if name in each.former_names and name not in self._everyone:
                 raise DoorsightError(f"nothing was removed: {name} is now called {each.name}; forget {each.name}")
@@ -116,15 +122,9 @@ class Forgetting:
             found = host.find(self._subject)
         except DoorsightError as error:
             raise DoorsightError(f"nothing was removed: {error}, or leave it out with --skip {host.name}") from error
-        if found.ids is None and self._person.former_names:
-            remedy = f"run its installer again, or leave it out with --skip {host.name}"
-            raise DoorsightError(
-                f"nothing was removed: Doorsight on {host.name} is too old for a former name; {remedy}"
-            )
-        people = {name: (found.ids or {}).get(name) or person_id(name) for name in found.people}
-        if known_there := any(self._is_them(*person) for person in people.items()):
+        if known_there := any(self._is_them(name, id) for name, id in found.people.items()):
             assert found.engine
-            _, gallery = self._successor(people, f"the gallery on {host.name}", found.engine)
+            _, gallery = self._successor(found.people, f"the gallery on {host.name}", found.engine)
             yield Step(f"replace the gallery on {host.name}", partial(self._push, host, gallery))
         self.warnings += found.traces.problems
         # Also when none is found, since the old gallery may record one until it is replaced.
@@ -144,8 +144,9 @@ class Forgetting:
         for folder in self._places.visits:
             traces = find_traces(folder, self._subject)
             self.warnings += traces.problems
-            if what := _describe(traces):
-                yield Step(f"in {folder}, {what}", partial(self._erase, folder))
+            # Also when none is found, since a door or a pull may add one until the gallery is replaced.
+            if (what := _describe(traces)) or self._successors:
+                yield Step(f"in {folder}, {what or 'delete any visit of theirs'}", partial(self._erase, folder))
 
     def _in_the_pages(self) -> Iterator[Step]:
         for record in self._places.records:
@@ -153,7 +154,8 @@ class Forgetting:
                 self._is_them(each.name, each.id) for each in record.residents
             ):
                 output, path = SHEET if record.kind == "sheet" else _report(), ledger.path_of(record.place)
-                for page in [path] * (path.is_file() and output.is_own(path)) + leftovers(path):
+                written = [path] if path.is_file() and output.is_own(path) else []
+                for page in written + leftovers(path):
                     yield Step(f"delete {page}, {output.noun} that shows them", page.unlink)
 
     def _in_the_folder(self) -> Iterator[Step]:
@@ -214,11 +216,7 @@ class Forgetting:
         folder.unlink()
 
     def _purge_cache(self) -> None:
-        folders = (folder for own in person_folders(self._home.people).values() for folder in own)
-        kept = set()
-        for path in (path for folder in folders for path in files_below(folder) if path.is_file()):
-            with suppress(OSError):
-                kept.add(cache.content_key(path))
+        kept = content_keys(chain.from_iterable(person_folders(self._home.people).values()))
         cache.purge(self._home.people, kept)
 
     def _tidy(self) -> None:
@@ -240,9 +238,9 @@ def _report() -> Output:
 
 def _load(path: Path, named: bool) -> Gallery | None:
     """A remembered path may have been put to another use since."""
-    return (
-        Gallery.load(path) if path.is_file() and (named or (path.stat().st_size and could_be_gallery(path))) else None
-    )
+    if path.is_file() and (named or (path.stat().st_size and could_be_gallery(path))):
+        return Gallery.load(path)
+    return None
 
 
 def _describe(traces: Traces) -> str:

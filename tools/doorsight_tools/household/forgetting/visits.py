@@ -4,7 +4,6 @@ import contextlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +12,8 @@ from msgspec.structs import replace
 
 from doorsight.base.files import write_atomically
 from doorsight.errors import DoorsightError
-from doorsight.publish.recording.visit_file import WRITERS, RecordedVisit, read_visit, visit_files
+from doorsight.publish.recording.visit_file import WRITERS, RecordedVisit, visit_files
+from doorsight_tools.household.recordings import read_dated
 
 PROBABLY = 0.5
 
@@ -28,8 +28,7 @@ class Subject(msgspec.Struct, frozen=True):
     name_since_s: float = 0
     """Before this, `name` was somebody else's."""
 
-    def names_in(self, visit: RecordedVisit) -> set[str]:
-        time_s = datetime.fromisoformat(visit.time).timestamp()
+    def names_at(self, time_s: float) -> set[str]:
         reused = (name for name, until_s in self.names_until_s.items() if time_s < until_s)
         return {*self.former_names, *reused, *([self.name] if time_s >= self.name_since_s else [])}
 
@@ -51,7 +50,7 @@ def find_traces(folder: Path, subject: Subject) -> Traces:
         try:
             if not path.stat().st_size:
                 continue
-            visit = read_visit(path)
+            visit, time_s = read_dated(path)
         except FileNotFoundError:  # the daemon has just deleted it
             continue
         except DoorsightError as error:
@@ -60,7 +59,7 @@ def find_traces(folder: Path, subject: Subject) -> Traces:
             else:
                 traces.problems.append(str(error))
             continue
-        names = subject.names_in(visit)
+        names = subject.names_at(time_s)
         nearest = visit.nearest[0].name if visit.nearest and visit.nearest_probability >= PROBABLY else None
         if subject.reviewed.get(path.stem, visit.name in names):
             traces.theirs.append(str(path))
@@ -95,8 +94,9 @@ def _remove(leave_mark: bool, path: Path) -> None:
 
 def _strike_out(subject: Subject, path: Path) -> None:
     with contextlib.suppress(FileNotFoundError):
-        written_s, visit = path.stat().st_mtime, read_visit(path)
-        write_atomically(path, _without(subject.names_in(visit), visit).encode())
+        written_s = path.stat().st_mtime
+        visit, time_s = read_dated(path)
+        write_atomically(path, _without(subject.names_at(time_s), visit).encode())
         os.utime(path, (written_s, written_s))  # the age cap goes by this
 
 

@@ -15,8 +15,8 @@ from doorsight_tools.household.page.sites import LocalSite, RemoteSite, Site
 from doorsight_tools.household.page.updating import Updater
 from doorsight_tools.household.page.visit_index import VisitFacts, VisitIndex
 from doorsight_tools.household.rebuilding import Survey
+from doorsight_tools.household.recordings import folder_stamps
 from doorsight_tools.household.remote.pulling import Caps
-from doorsight_tools.household.stamps import folder_stamps
 
 log = logging.getLogger(__name__)
 

@@ -76,9 +76,8 @@ class Updater:
         proposal = home.propose(home.survey())
         household = proposal.survey.household
         objections = [f"{name} would no longer be named at all" for name in proposal.lost]
-        with ThreadPoolExecutor() as pool:
-            for lost in pool.map(lambda host: _lost_on(host, proposal), home.hosts):
-                objections += lost
+        for host, lost in home.losses_on_hosts(proposal).items():
+            objections += [f"{name} would no longer be named by {host}" for name in lost]
         left_out = [
             legible(f"{entry.path.relative_to(household.root)}: {entry.reason}")
             for entry in household.entries
@@ -117,13 +116,3 @@ class Updater:
         except DoorsightError as error:
             return str(error)
         return ""
-
-
-def _lost_on(host: Host, proposal: Proposal) -> list[str]:
-    """A Pi's gallery may have come from another computer, as on the first day with a new one."""
-    try:
-        there = host.people()
-    except DoorsightError:  # the delivery will say so
-        return []
-    lost = (name for name in proposal.survey.missing(there) if name not in proposal.lost)
-    return [f"{name} would no longer be named by {host.name}" for name in lost]

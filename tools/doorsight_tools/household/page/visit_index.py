@@ -3,15 +3,14 @@
 import contextlib
 import os
 import time
-from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
 from doorsight.errors import DoorsightError
-from doorsight.publish.recording.visit_file import FILE_NAME, read_visit
+from doorsight.publish.recording.visit_file import FILE_NAME
 from doorsight_tools.household.answers import teaches
-from doorsight_tools.household.stamps import folder_stamps
+from doorsight_tools.household.recordings import folder_stamps, read_dated
 
 FULL_LOOK_S = 10
 """A file that is changed in place leaves its folder's time as it was."""
@@ -67,12 +66,9 @@ class VisitIndex:
 
 def _facts(entry: os.DirEntry[str]) -> VisitFacts | str:
     try:
-        visit = read_visit(Path(entry.path))
-        time_s = datetime.fromisoformat(visit.time).timestamp()
+        visit, time_s = read_dated(Path(entry.path))
     except DoorsightError as error:
         return str(error)
-    except ValueError:
-        return f"{entry.path} is damaged (its time is not one); delete it"
     return VisitFacts(
         entry.name.removesuffix(".visit"),
         entry.path,

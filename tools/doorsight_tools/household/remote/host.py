@@ -36,10 +36,11 @@ class Host:
     def remembered(cls, record: ledger.Record) -> "Host":
         return msgspec.convert(record.host, cls)
 
-    def remember(self, local_end: Path) -> None:
-        ledger.note(ledger.Record("host", self.name, ledger.place_of(local_end), host=asdict(self)))
+    def remember(self, local_end: Path, doors: Collection[str] = ()) -> None:
+        ledger.note(ledger.Record("host", self.name, ledger.place_of(local_end), host=asdict(self), doors=set(doors)))
 
     def push(self, gallery: Path, wait_s: float = 30) -> Iterator[str]:
+        """As `install`, and the host is remembered once it holds the gallery."""
         for line in self.install(gallery, wait_s):
             self.remember(gallery)
             yield line
@@ -112,10 +113,19 @@ class Host:
                     _, marked, message = line.partition(MARK)
                     finished = finished or message == b"null\n"
                     if marked and message.endswith(b"\n") and not finished:
-                        yield msgspec.json.decode(message, type=kind)
+                        yield self._decoded(message, kind)
             if process.returncode or not finished:
                 complaints.seek(0)
                 raise self._failure(process.returncode, complaints.read().decode(errors="replace"))
+
+    def _decoded(self, message: bytes, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(message, type=kind)
+        except msgspec.DecodeError as error:
+            raise self._other_version() from error
+
+    def _other_version(self) -> DoorsightError:
+        return DoorsightError(f"Doorsight on {self.name} is another version than this one; run its installer again")
 
     def _failure(self, status: int, complaints: str) -> DoorsightError:
         cause = (complaints.strip().splitlines() or ["no answer"])[-1].strip().removeprefix("error: ")
@@ -125,7 +135,7 @@ class Host:
             remedy = "log in as the user who ran the installer or, on a Pi set up by hand, give --no-sudo"
             return DoorsightError(f"on {self.name}: {cause}; {remedy}")
         if "No such command" in cause:
-            return DoorsightError(f"Doorsight on {self.name} is older than this one; run its installer again")
+            return self._other_version()
         if status in (0, NOT_FOUND):
             return DoorsightError(f"on {self.name}: {cause}; install Doorsight there, or give --remote-program")
         return DoorsightError(f"on {self.name}: {cause}")

@@ -23,7 +23,7 @@ class _Status(msgspec.Struct):
     serving: str | None
     refused: str | None
     error: str | None
-    doors: list[str] = []
+    doors: list[str]
 
 
 def install(data: bytes, target: Path, runtime: Path, wait_s: float) -> list[DoorAnswer]:
@@ -61,11 +61,11 @@ def _scratch_folder(target: Path) -> tempfile.TemporaryDirectory[str]:
 def _answers(gallery: Path, runtime: Path, checksum: str) -> list[DoorAnswer]:
     answers = []
     for path in sorted([*runtime.glob("gallery.json"), *runtime.glob("*/gallery.json")]):
-        with contextlib.suppress(FileNotFoundError):  # that daemon has just stopped
+        with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):  # it has just stopped, or is another version
             status = msgspec.json.decode(path.read_bytes(), type=_Status)
             if Path(status.path).resolve() != gallery:
                 continue
-            for door in status.doors or [path.parent.name]:
+            for door in status.doors:
                 if status.serving == checksum:
                     answers.append(DoorAnswer(door, "took"))
                 else:

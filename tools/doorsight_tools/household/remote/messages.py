@@ -25,12 +25,11 @@ class SentVisit(msgspec.Struct, frozen=True):
 
 
 class Found(msgspec.Struct, frozen=True):
-    people: list[str]
+    people: dict[str, str]
+    """The id of each, by name."""
     engine: EngineChoice | None
     """None where there is no gallery."""
     traces: Traces
-    ids: dict[str, str] | None = None
-    """By name. None from a release that knows nothing of renaming."""
 
 
 def send(message: object) -> None:

@@ -12,6 +12,7 @@ from doorsight.base.files import write_atomically
 from doorsight.errors import DoorsightError
 from doorsight.publish.recording.store import VisitStore
 from doorsight.publish.recording.visit_file import DOOR, FILE_NAME, WRITERS, visit_files
+from doorsight_tools.household import ledger
 from doorsight_tools.household.lock import locked
 from doorsight_tools.household.remote.host import Host
 from doorsight_tools.household.remote.messages import SentVisit
@@ -28,7 +29,7 @@ class Caps:
 def pull(host: Host, folder: Path, caps: Caps) -> tuple[int, int]:
     """Fetch the visits that `folder` has never had. Returns how many came, and how many old ones went."""
 
-    def keep(sent: SentVisit) -> None:
+    def keep(sent: SentVisit) -> str:
         door, _, name = sent.name.partition("/")
         if not (DOOR.fullmatch(door) and FILE_NAME.fullmatch(name)):
             raise DoorsightError(f"{host.name} sent {sent.name!r}, which is no visit; check --remote-visits")
@@ -38,18 +39,25 @@ def pull(host: Host, folder: Path, caps: Caps) -> tuple[int, int]:
         with contextlib.suppress(ValueError):
             ended_s = min(time.time(), datetime.fromisoformat(name[:16]).timestamp())
             os.utime(folder / door / name, (ended_s, ended_s))  # the age cap goes by this
+        return door
 
     with locked(folder) if folder.exists() else contextlib.nullcontext():
         had = [path.name for path in visit_files(folder)] if folder.exists() else []
         with ThreadPoolExecutor(WRITERS) as pool:
-            fetched = len(list(pool.map(keep, host.visits(had))))
-        host.remember(folder)
-        return fetched, _trim(host, folder, caps) if had else 0
+            fetched = list(pool.map(keep, host.visits(had)))
+        doors = {*fetched, *_doors_sent_before(host, folder)}
+        host.remember(folder, doors)
+        return len(fetched), _trim(host, [folder / door for door in doors], caps) if had else 0
 
 
-def _trim(host: Host, folder: Path, caps: Caps) -> int:
-    doors = {path.parent for path in visit_files(folder)} - {folder}
-    stores = (VisitStore(door, caps.max_mb * 1e6, caps.max_days * 86400) for door in doors)
+def _doors_sent_before(host: Host, folder: Path) -> set[str]:
+    pulls = (record for record in ledger.records("host") if record.source == ledger.place_of(folder))
+    return next((record.doors for record in pulls if record.place == host.name), set())
+
+
+def _trim(host: Host, doors: list[Path], caps: Caps) -> int:
+    """Only this host's doors. Another's may be on another Pi, or on this machine with caps of its own."""
+    stores = (VisitStore(door, caps.max_mb * 1e6, caps.max_days * 86400) for door in doors if door.is_dir())
     old = [store.folder / name for store in stores for name in store.past_the_caps()]
     try:
         held = host.still_holds([path.name for path in old]) if old else set()
