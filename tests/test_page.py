@@ -108,6 +108,37 @@ def test_two_tabs_follow_the_disk_and_undo_only_their_own(home, address, browser
         assert read_answers(home.people) == {second.stem: IGNORED}
 
 
+def test_undo_brings_back_only_a_person_who_went_with_the_answer(home, address, browser):
+    say(home, "Cleo", hers := make_visit(home.visits, CLEO[0]))
+    say(home, "Ben", his := make_visit(home.visits, BEN[5]))
+    with tab(browser, address, **LAPTOP) as page:
+        for visit in (his, hers):
+            button(card_of(page, visit), "Change…").click()
+            button(page.get_by_role("dialog"), "Ada").click()
+            expect(card_of(page, visit)).to_contain_text("You said: Ada")
+        cli("forget", "Ben", "--yes")
+        page.keyboard.press("u")
+        expect(card_of(page, hers)).to_contain_text("You said: Cleo")
+        page.keyboard.press("u")
+        expect(page.locator("#toast")).to_contain_text("nobody called Ben")
+    assert read_answers(home.people) == {hers.stem: "Cleo", his.stem: "Ada"}
+
+
+def test_no_key_answers_for_a_group_with_nothing_ticked(home, address, browser):
+    make_visit(home.visits, CLEO[0])
+    with tab(browser, f"{address}#review", **LAPTOP) as page:
+        page.locator(".member input").uncheck()
+        page.keyboard.press("n")
+        expect(page.locator("#toast")).to_contain_text("Tick at least one")
+
+
+def test_a_doubtful_crop_that_was_moved_by_hand_is_shown_as_a_picture(home, address, browser):
+    say(home, "Ada", make_visit(home.visits, BEN[5]))
+    next(home.people.glob("Ada/visit-*")).rename("people/Ada/door")
+    with tab(browser, f"{address}#person?name=Ada", **PHONE) as page:
+        expect(page.locator(".tile.unused")).to_contain_text("Looks like Ben")
+
+
 def test_a_double_tap_answers_for_one_group(home, address, browser):
     for album in ORL[3:5]:
         make_visit(home.visits, album[0])

@@ -133,7 +133,9 @@ def _app(page: Page, where: Listening, prefix: str) -> flask.Flask:
     @app.errorhandler(OSError)
     def explain(error: Exception) -> tuple[dict[str, Any], int]:
         if isinstance(error, OSError):
-            return {"error": f"{error.filename or 'writing'}: {error.strerror}; check the folder and the disk"}, 400
+            return {
+                "error": f"{error.filename or 'a system call failed'}: {error.strerror}; check the folder and the disk"
+            }, 400
         if isinstance(error, SimilarNameError):
             return {"error": str(error), "similar": error.known}, 409
         return {"error": str(error)}, 409 if isinstance(error, StaleError) else 400

@@ -16,6 +16,7 @@ REASONS = {
 
 def resembles(visit: VisitFacts) -> str | None:
     """The resident who is worth showing beside it, by their name at the time."""
+    # Only a visit that version 0.1 recorded can be nearest to the strangers.
     near = visit.verdict == "unsure" and visit.nearest != STRANGERS and visit.nearest_probability >= WORTH_SAYING
     return visit.name or (visit.nearest if near else None)
 
@@ -25,8 +26,6 @@ def explain(visit: VisitFacts, like: str | None) -> str:
     if visit.verdict == "recognized":
         strength = "a very close match" if visit.nearest_probability >= SURE else "a close enough match"
         return f"The face was {strength} to {like}’s pictures."
-    if visit.nearest == STRANGERS and visit.nearest_probability >= LIKELY and visit.reason != "picture":
-        return "The face matched one that you marked as a stranger."
     if visit.verdict == "stranger":
         return "The face was clear enough to tell, and like nobody who lives here."
     if visit.teaches and not visit.nearest:

@@ -1,5 +1,6 @@
 """The People tab."""
 
+import shutil
 import tempfile
 import threading
 from collections import defaultdict
@@ -100,8 +101,7 @@ def add_routes(routes: flask.Blueprint, page: Page) -> None:
         given = Path(request.args.get("file", ""))
         name = f"{secure_filename(given.stem)[:60].replace('.', '-') or 'upload'}.{secure_filename(given.suffix)[:8]}"
         with tempfile.TemporaryDirectory() as folder, Path(folder, name.rstrip(".")).open("w+b") as file:
-            while chunk := request.stream.read(1 << 20):
-                file.write(chunk)
+            shutil.copyfileobj(request.stream, file)
             file.seek(0)
             with turn:
                 if problem := examine(Path(file.name), engine()).problem:
@@ -156,11 +156,9 @@ def _entries(survey: Survey | None, name: str) -> list[Entry]:
     if not survey:
         return []
     household = survey.household
-    return (
-        household.stranger_files
-        if name == STRANGERS
-        else household.people.get(name) or household.unusable.get(name, [])
-    )
+    if name == STRANGERS:
+        return household.stranger_files
+    return household.people.get(name) or household.unusable.get(name, [])
 
 
 def _occasions(survey: Survey | None, name: str) -> list[list[Entry]]:
@@ -182,7 +180,7 @@ def _item(survey: Survey, entries: list[Entry]) -> Json:
         "key": shown.key,
         "used": bool(shown.used),
         "spare": shown.is_spare,
-        "disputed": shown.rival is not None,
+        "disputed": shown.rival is not None and _visit_id(shown) is not None,
         "rival": shown.rival,
         "note": legible(shown.reason or shown.remark),
     }

@@ -12,6 +12,7 @@ from werkzeug.exceptions import NotFound
 
 from doorsight.errors import DoorsightError
 from doorsight.publish.recording.visit_file import read_visit
+from doorsight_tools.gallery.enrolment.folder import person_folders
 from doorsight_tools.gallery.recorded.grouping import group_visits
 from doorsight_tools.gallery.recorded.visits import LoadedVisit, VisitLoader, portrait_of
 from doorsight_tools.household.page import wording
@@ -52,7 +53,7 @@ def add_routes(routes: flask.Blueprint, page: Page) -> None:
             for visit in snapshot.visits.values()
             if visit.time_s < before_s
             and (not door or visit.door == door)
-            and (not verdict or verdict == ("picture" if verdict == visit.reason == "picture" else visit.verdict))
+            and (not verdict or verdict in (visit.verdict, visit.reason))
             and (not person or person in (snapshot.person_of(visit), _like(snapshot, visit)))
         )
         found = list(itertools.islice(matching, count + 1))
@@ -81,7 +82,10 @@ def add_routes(routes: flask.Blueprint, page: Page) -> None:
         if not given.visits:
             raise DoorsightError("no visit is ticked; tick those that the answer is for")
         paths = {id: path_of(id) for id in given.visits}
-        return {"to": page.home.answer(paths, given.visits, given.to, given.new, given.distinct)}
+        with page.home.locked():
+            everyone = person_folders(page.home.people).keys()
+            saved = page.home.answer(paths, given.visits, given.to, given.new, given.distinct)
+            return {"to": saved, "emptied": bool(everyone - person_folders(page.home.people).keys())}
 
     @routes.post("/api/delete-visit")
     def delete_visit() -> Json:

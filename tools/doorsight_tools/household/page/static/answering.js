@@ -20,11 +20,12 @@ export const said = answer => answer === STRANGERS ? "a stranger" : answer;
 
 async function send(visits, to, options = {}) {
   const answers = answer => Object.fromEntries(visits.map(visit => [visit.id, answer(visit)]));
-  const before = visits[0].answer, {to: saved} = await post("answer", {visits: answers(visit => visit.answer), to, ...options});
+  const {to: saved, emptied} = await post("answer", {visits: answers(visit => visit.answer), to, ...options});
   const what = counted(visits.length, "visit");
   return {
     text: saved === null ? "Answer removed" : saved === IGNORED ? `${what} ignored` : `${what} saved as ${said(saved)}`,
-    revert: () => post("answer", {visits: answers(() => saved), to: before, new: true, distinct: true}),
+    // It makes a person again only if they went with this answer, and so never one who was forgotten or renamed since.
+    revert: () => post("answer", {visits: answers(() => saved), to: visits[0].answer, new: emptied, distinct: emptied}),
   };
 }
 
@@ -65,11 +66,11 @@ export function nameButtons(likely, choose, most) {
   return names.map(name => button(h("bdi", {}, name), () => choose(name), likely.includes(name) ? ".likely" : "", {"data-key": keyOf(name)}));
 }
 
-export function keyActions(visits, choose) {
+export function keyActions(choose, chooseByName) {
   return key => {
     const to = {s: STRANGERS, d: IGNORED}[key] ?? nameOfKey(key);
     if (to) choose(to);
-    else if (key === "n") answerWithName(visits());
+    else if (key === "n") chooseByName();
     return Boolean(to) || key === "n";
   };
 }

@@ -1,4 +1,4 @@
-// Everybody, with how well each is named; and one person's pictures.
+// Everybody, with how well each is named, and uploads.
 
 import {askName} from "./dialogs.js";
 import {STRANGERS, button, counted, empty, h, portrait, reconcile, sentence, show} from "./dom.js";

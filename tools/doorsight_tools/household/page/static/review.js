@@ -58,7 +58,7 @@ export function review(root, _, refresh) {
         button(state.people.length ? "Other…" : "Name them…", () => withTicked(answerWithName), state.people.length ? "" : ".likely", {"data-key": "n"}),
         button("Stranger", () => tapped(STRANGERS), "", {"data-key": "s"}),
         button("Ignore", () => tapped(IGNORED), "", {"data-key": "d"})),
-    ), keyActions(ticked, choose));
+    ), keyActions(choose, () => withTicked(answerWithName)));
   }
 
   return async () => {

@@ -15,10 +15,10 @@ export function timeline(root, asked, refresh) {
   const filters = {door: "", person: "", verdict: "", date: "", ...Object.fromEntries(asked)};
   const bar = h(".filters"), cards = h(".timeline"), nothing = h("div");
   const more = button("Earlier visits", () => { count += STEP; refresh(); }, ".more", {hidden: true});
-  let count = STEP, lastDay, pressed = false;
+  let count = STEP, pressed = false;
   root.append(bar, cards, nothing, more);
-  root.onpointerdown = () => { pressed = true; };
-  root.onpointerup = root.onpointercancel = root.onpointerleave = () => { pressed = false; };
+  cards.onpointerdown = () => { pressed = true; };
+  cards.onpointerup = cards.onpointercancel = cards.onpointerleave = () => { pressed = false; };
 
   function filter(key, value) {
     filters[key] = value;
@@ -43,7 +43,7 @@ export function timeline(root, asked, refresh) {
       {key: "door", label: "Door", options: [["", "All doors"], ...named(state.doors)]},
       {key: "date", label: "Up to this day"},
     ], item => item.key, control);
-    lastDay = null;
+    let lastDay;
     const rows = found.visits.flatMap(visit => {
       const heading = day(visit.time_s), first = heading !== lastDay;
       lastDay = heading;
@@ -75,5 +75,5 @@ function card(visit) {
         : visit.crops > 1 && h("figure", {}, picture(`faces/visit/${visit.id}/1`, "The visitor"), h("figcaption", {}, "Another moment"))),
     h("p.why", {}, visit.why),
     h(".actions", {}, buttons),
-  ), keyActions(() => [visit], choose));
+  ), keyActions(choose, () => answerWithName([visit])));
 }
