@@ -9,13 +9,13 @@ import argparse
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
+from measuring import BIN, MODELS
 
+# isort: split
 import cv2
 
 from doorsight.publish.recording.visit_file import read_visit, visit_files
@@ -47,7 +47,7 @@ def play(gallery: Path, frames: list[Path], *options: object) -> str:
         for number, path in enumerate(frames):
             small = cv2.resize(cv2.imread(str(path)), None, fx=SCALE, fy=SCALE, interpolation=cv2.INTER_AREA)
             cv2.imwrite(f"{folder}/{number:03}.png", small)
-        command = [Path(sys.executable).with_name("doorsightd"), "--gallery", gallery, "--source", folder]
+        command = [BIN / "doorsightd", "--gallery", gallery, "--source", folder]
         command += ["--fps", str(CAMERA_FPS / LEAST_SPACING), "--log-level", "warning", *options]
         lines = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     verdicts = [event for event in map(json.loads, lines) if event["event_type"] not in ("left", "waiting")]
@@ -61,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nuaa_dir", type=Path)
     parser.add_argument("--engine", choices=["hybrid", "classic"], default="hybrid")
-    parser.add_argument("--models", type=Path, default=os.environ.get("DOORSIGHT_MODELS"))
+    parser.add_argument("--models", type=Path, default=MODELS)
     arguments = parser.parse_args()
     everyone = {folder.name: stretches(folder) for folder in sorted((arguments.nuaa_dir / "ClientRaw").glob("[0-9]*"))}
     residents = [name for name, days in everyone.items() if len(days) > 1]
@@ -74,9 +74,8 @@ def main() -> None:
         home.adopt(home.propose(home.survey()))
         for name in residents:
             for frames in everyone[name].pop(min(everyone[name])):
-                counts["first day, on a gallery of nobody"][
-                    play(home.gallery, frames, "--visits-dir", Path(folder, name))
-                ] += 1
+                said = play(home.gallery, frames, "--visits-dir", Path(folder, name))
+                counts["first day, on a gallery of nobody"][said] += 1
         for name in residents:
             visits = {path.stem: path for path in visit_files(Path(folder, name)) if teaches(read_visit(path))}
             counts["visits answered"][name] = len(visits)

@@ -7,22 +7,20 @@ import argparse
 import csv
 import json
 import os
-import runpy
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
+from measuring import BIN, MODELS, scorer
 
+# isort: split
 from doorsight.publish.recording.visit_file import read_visit, visit_files
 from doorsight.vision.faces import Box
 from doorsight_tools.household.answers import teaches
 from doorsight_tools.household.home import Home, Recipe
 
-SCORER = Path(__file__).resolve().parents[2] / "shared/bench/score.py"
 SAME_MOMENT_S, LEAST_OVERLAP = 0.25, 0.3
 
 
@@ -55,7 +53,7 @@ class Truth:
 
 
 def watch(gallery: Path, clip: Path, *options: object) -> list[dict]:
-    command = [Path(sys.executable).with_name("doorsightd"), "--gallery", gallery, "--source", clip, *options]
+    command = [BIN / "doorsightd", "--gallery", gallery, "--source", clip, *options]
     command.append("--no-picture-check")  # rendered visitors are photographs
     return [
         json.loads(line) for line in subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()
@@ -66,10 +64,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scene", type=Path)
     parser.add_argument("--engine", choices=["hybrid", "classic"], default="hybrid")
-    parser.add_argument("--models", type=Path, default=os.environ.get("DOORSIGHT_MODELS"))
-    parser.add_argument("--scorer", type=Path, default=SCORER, help="a script with score(truth_csv, events)")
+    parser.add_argument("--models", type=Path, default=MODELS)
     arguments = parser.parse_args()
-    score, clip = runpy.run_path(str(arguments.scorer))["score"], arguments.scene / "clip.mp4"
+    score, clip = scorer().score, arguments.scene / "clip.mp4"
     truth = Truth(arguments.scene / "truth.csv")
     reviewed = truth.first_passages()
 
