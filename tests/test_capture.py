@@ -447,7 +447,7 @@ def test_a_closed_port_and_an_unknown_host_are_told_apart(monkeypatch):
     ids=range(6),
 )
 def test_a_mistyped_url_shows_no_password(source):
-    assert "does not exist" in refusal(source)
+    assert "does not begin as a camera" in refusal(source)
 
 
 @pytest.mark.parametrize("url", ["rtsp://me:hunter/2@camera/", "http://me:hunter2", "http://a?b=hunter@2"])

@@ -269,6 +269,8 @@ def test_a_gallery_that_does_not_load_changes_nothing(gallery):
         events += doorway.process(frame, time_s)
     with pytest.raises(DoorsightError, match="do not load"):
         doorway.swap(replace(Gallery.load(gallery), frame_rbf=b"no network"))
+    with pytest.raises(DoorsightError, match=r"Gallery\.load"):
+        doorway.swap(gallery)
     assert story(events + doorway.flush()) == ["Ada", "left"]
 
 

@@ -117,6 +117,7 @@ def test_dead_cameras_hold_up_nobody_and_a_new_gallery_reaches_every_door(house,
                 1,
                 ["offline;", "online;", "offline;"],
             )
+            assert "front: online; camera 0: cannot open" in status.stdout
             late.unplugged = False
             listener.wait_for_status("online", "side")
             shutil.copy(gallery_for("classic"), path)

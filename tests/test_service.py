@@ -154,7 +154,7 @@ def test_boxes_are_in_the_pixels_of_the_upright_source(gallery, scene, pictures,
         ("250", "cannot open webcam 250"),
         (f"rtsp://me:se%40cret@{HOST}:{{port}}/door?token=cret", "cannot open the stream"),
         (f"http://{HOST}:{{port}}/user=me&password=secret", "cannot open the stream"),
-        ("rtps://me:se cret@camera/door", "does not exist"),
+        ("rtps://me:se cret@camera/door", "does not begin as a camera"),
     ],
 )
 def test_an_unreadable_source_is_one_line_without_its_password(gallery_for, source, cause):

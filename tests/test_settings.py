@@ -5,6 +5,7 @@ import re
 import pytest
 
 from doorsight import DoorsightError, Settings
+from doorsight.publish.mqtt.broker import Broker
 from doorsight.settings import describe_settings, load_doors, without_secrets
 from support import ROOT, error_of
 
@@ -89,6 +90,10 @@ def test_a_units_name_is_the_door_only_of_a_file_without_tables(load):
         ('doors = ["front"]', {}, r"such as \[doors.front\]"),
         ('[[doors]]\nsource = "0"', {}, r"such as \[doors.front\]"),
         ('[door.front]\nsource = "0"', {}, r"such as \[doors.front\]"),
+        ('[cameras.front]\nsource = "0"', {}, r"such as \[doors.front\]"),
+        ('[mqtt]\npassword = "secret"', {}, 'mqtt = "mqtt://HOST"'),
+        ("snapshot = True", {}, "key = true"),
+        ("mqtt_password = 1234", {}, "in quotes"),
         ('[doors."a b"]', {}, "the name of"),
         ('[doors.a]\ndoor = "b"', {}, "another name"),
         ("[doors.a]\nfsp = 3", {}, r"in \[doors.a\] .* did you mean fps"),
@@ -120,6 +125,33 @@ def test_a_bad_setting_names_itself(load, text, flags, message):
 def test_no_url_shows_its_password(url):
     assert "ter2" not in without_secrets(url)
     assert "***" in without_secrets(url)
+
+
+def test_a_path_that_the_locale_cannot_spell_is_explained(tmp_path):
+    (tmp_path / "s.toml").write_text('gallery = "Zoë.gallery"', "utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "LANG=C.UTF-8" in error_of("doorsightd", "--config", tmp_path / "s.toml", env=ascii_only)
+
+
+def test_a_cameras_address_with_no_scheme_is_explained(gallery):
+    error = error_of("doorsightd", "--gallery", gallery, "--source", "me:hunter2@127.0.0.1:554/door")
+    assert "rtsp:// or http://" in error
+    assert "does not exist" not in error
+    assert "hunter2" not in error
+
+
+@pytest.mark.parametrize("text", ["a b ", "\ufeffa b \r\n", "a b \n  \n\n"])
+def test_a_password_file_is_read_as_editors_save_it(tmp_path, text):
+    (tmp_path / "password").write_bytes(text.encode())
+    settings = Settings(mqtt="mqtt://me@broker", mqtt_password_file=str(tmp_path / "password"))
+    assert Broker.from_settings(settings).password == "a b "
+
+
+@pytest.mark.parametrize(("text", "cause"), [("\n", "0 lines"), ("me\nhunter2\n", "2 lines")])
+def test_a_password_file_with_no_one_line_is_refused(tmp_path, text, cause):
+    (tmp_path / "password").write_text(text)
+    with pytest.raises(DoorsightError, match=cause):
+        Broker.from_settings(Settings(mqtt="mqtt://me@broker", mqtt_password_file=str(tmp_path / "password")))
 
 
 def test_half_a_password_is_not_quoted_back():

@@ -42,7 +42,7 @@ class Doorway:
     ) -> None:
         """`on_snapshot` gets a visit's id and its head and shoulders, at each verdict and `waiting`."""
         self._settings = checked_settings(settings or Settings())
-        self._gallery = gallery if isinstance(gallery, LoadedGallery) else LoadedGallery(gallery)
+        self._gallery = _loaded(gallery)
         self._on_visit_end, self._on_snapshot, self._portraits = on_visit_end, on_snapshot, Portraits()
         on_end, on_news = self._hand_over if on_visit_end else None, self._show if on_snapshot else None
         self._machine = VisitMachine(self._gallery.matcher, self._gallery.people, self._settings, on_end, on_news)
@@ -101,7 +101,7 @@ class Doorway:
 
     def swap(self, gallery: Gallery | LoadedGallery) -> list[Event]:
         """End every open visit, and go on with another gallery. Cooldowns carry over. If it fails, nothing changes."""
-        loaded = gallery if isinstance(gallery, LoadedGallery) else LoadedGallery(gallery, self._gallery)
+        loaded = _loaded(gallery, self._gallery)
         events = self.flush()
         self._gallery = loaded
         self._machine.use(loaded.matcher, loaded.people)
@@ -119,6 +119,12 @@ class Doorway:
         if self._on_visit_end:
             portraits = {view: self._portraits[view] for view in (*visit.views.views, *visit.spare_views.views)}
             self._on_visit_end(EndedVisit(visit, self._gallery.people, portraits))
+
+
+def _loaded(gallery: Gallery | LoadedGallery, previous: LoadedGallery | None = None) -> LoadedGallery:
+    if not isinstance(gallery, Gallery | LoadedGallery):
+        raise DoorsightError(f"a {type(gallery).__name__} is no gallery; read the file with Gallery.load(path)")
+    return LoadedGallery(gallery, previous) if isinstance(gallery, Gallery) else gallery
 
 
 def _checked(frame: Pixels) -> Picture:

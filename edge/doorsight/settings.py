@@ -22,6 +22,10 @@ OF_THE_PROCESS = ("gallery", "discovery", "live_view", "log_level")
 WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)
 SMALLEST_REGION = 0.05
 BACKSLASHES = "in TOML, put text with backslashes in single quotes"
+PLAIN_CAUSES = {
+    "regex": "it has a character that is not allowed, or is too long",
+    "Expected `str`": "it must be text, in quotes",
+}
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 
@@ -200,12 +204,15 @@ def _read_file(path: Path) -> tuple[Values, dict[str, Values]]:
         raise DoorsightError(f"{path} is not UTF-8 text; save it again as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         escape = re.search("Unescaped|hex value|Escaped", str(error))
-        remedy = BACKSLASHES if escape else 'write each line once, as key = "text" or key = 1.5'
+        remedy = BACKSLASHES if escape else 'write each line once, as key = "text", key = 1.5 or key = true'
         raise DoorsightError(f"{path} is not TOML: {error}; {remedy}") from error
     doors = top.pop("doors", {})
     tabled = isinstance(doors, dict) and all(isinstance(table, dict) for table in doors.values())
-    if not tabled or isinstance(top.get("door"), dict):
+    if not tabled:
         raise DoorsightError(f"the doors in {path} are not tables; start each with a line such as [doors.front]")
+    if foreign := [key for key, value in top.items() if isinstance(value, dict) and key != "source"]:
+        remedy = 'only doors have tables, such as [doors.front]; write the rest as lines, such as mqtt = "mqtt://HOST"'
+        raise DoorsightError(f"{path} has the table {foreign[0]!r}; {remedy}")
     for name, table in doors.items():
         if table.get("door", name) != _checked("door", name, f"the name of [doors.{name!r}] in {path}"):
             raise DoorsightError(f"[doors.{name}] in {path} sets another name in 'door'; delete that line")
@@ -251,6 +258,10 @@ def _checked(key: str, value: object, origin: str) -> Any:
         if re.search(r"[\x00-\x1f]", os.fspath(value).strip()):
             raise DoorsightError(f"{origin} holds a control character, such as \\t or \\n; {BACKSLASHES}")
         value = os.path.expanduser(value)  # noqa: PTH111 (Path would also collapse a URL's slashes)
+        try:
+            os.fsencode(value)
+        except UnicodeEncodeError:
+            raise DoorsightError(f"{origin} has a letter that this system's locale lacks; set LANG=C.UTF-8") from None
     if key == "region" and isinstance(value, str):
         value = value.strip("[] ").replace(",", " ").split()
     try:
@@ -258,6 +269,6 @@ def _checked(key: str, value: object, origin: str) -> Any:
         if key == "region" and min(converted[2] - converted[0], converted[3] - converted[1]) < SMALLEST_REGION:
             raise msgspec.ValidationError(f"right and bottom must exceed left and top by {SMALLEST_REGION} or more")
     except msgspec.ValidationError as error:
-        cause = "it has a character that is not allowed, or is too long" if "regex" in str(error) else error
+        cause = next((plain for jargon, plain in PLAIN_CAUSES.items() if jargon in str(error)), error)
         raise DoorsightError(f"{origin} has a bad value: {cause}. {describe_settings()[key][1]}") from error
     return converted

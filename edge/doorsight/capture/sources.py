@@ -55,7 +55,10 @@ def _open(settings: Settings) -> Source:
 
         return VideoFile(Path(settings.source), settings.fps)
     kinds = "picamera, a webcam number, an rtsp:// or http:// URL, a video file or a folder of frames"
-    raise DoorsightError(f"the source {_shown(settings.source)} does not exist; give {kinds}")
+    if re.fullmatch(r"([A-Za-z]:[\\/])?[^:@?=&;]*", settings.source):
+        raise DoorsightError(f"the source {settings.source} does not exist; give {kinds}")
+    # A mistyped URL may hold a password anywhere, so only a plain path is repeated.
+    raise DoorsightError(f"the source is no file, and does not begin as a camera's address must; give {kinds}")
 
 
 def _device_opener(settings: Settings) -> Callable[[], Camera] | None:
@@ -67,10 +70,3 @@ def _device_opener(settings: Settings) -> Callable[[], Camera] | None:
     if name.startswith(("/dev/video", "/dev/v4l/")):
         return partial(Webcam, name, settings.camera_width)
     return None
-
-
-def _shown(source: str) -> str:
-    """A mistyped URL may hold a password anywhere after its scheme, so only a plain path is repeated whole."""
-    if re.fullmatch(r"([A-Za-z]:[\\/])?[^:@?=&;]*", source):
-        return source
-    return (scheme[0] if (scheme := re.match(r"[A-Za-z]+://", source)) else "") + "***"

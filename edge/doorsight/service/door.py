@@ -18,7 +18,7 @@ from doorsight.publish.recording.recorder import VisitRecorder
 from doorsight.publish.snapshot import Snapshots
 from doorsight.publish.stdout import StandardOutput
 from doorsight.service.camera import OFFLINE_AFTER_S, Camera
-from doorsight.service.health import Health, HealthMeter
+from doorsight.service.health import Health, HealthMeter, numbered
 from doorsight.service.live.server import Shown
 from doorsight.service.logs import speaking_of
 
@@ -203,9 +203,7 @@ class Door:
             self.mqtt.set_present(self.present)
 
     def _warning(self) -> str | None:
-        several = len(self.cameras) > 1
-        faults = [f"camera {camera.index}: " * several + camera.fault for camera in self.cameras if camera.fault]
-        return ". ".join(faults) or None
+        return ". ".join(numbered([camera.fault for camera in self.cameras])) or None
 
     def _report_health(self) -> None:
         with speaking_of(self.label):

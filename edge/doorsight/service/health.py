@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -78,6 +78,11 @@ class HealthMeter:
         self._since_s, self._cpu_s, self._frames = time.monotonic(), time.process_time(), 0
         self._due_s = self._since_s + period_s
         self._age_s = None
+
+
+def numbered(faults: Sequence[str]) -> list[str]:
+    """`faults` has an entry for each of a door's cameras, which is empty if that one works."""
+    return [f"camera {index}: " * (len(faults) > 1) + fault for index, fault in enumerate(faults) if fault]
 
 
 def _temperature_c() -> float | None:

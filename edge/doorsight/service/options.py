@@ -62,12 +62,13 @@ def doorsightd(config: Path | None, instance: str | None, status: bool, clear_br
 
 
 def _show_status() -> int:
+    from doorsight.service.health import numbered
     from doorsight.service.live.client import LocalView
 
     if not (doors := LocalView().doors()):
         raise DoorsightError("no running daemon reports here; for the service, use sudo, or else set RUNTIME_DIRECTORY")
     for door in doors:
-        faults = [camera.fault for camera in door.cameras if camera.fault]
+        faults = numbered([camera.fault for camera in door.cameras])
         click.echo(f"{door.door}: {'; '.join(['online' if door.online else 'offline', *faults])}")
     return int(not all(door.online for door in doors))
 

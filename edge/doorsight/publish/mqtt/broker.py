@@ -63,11 +63,15 @@ def _credential(settings: Settings, key: str) -> Path | None:
 
 
 def _password_in_file(settings: Settings) -> str:
-    path = _credential(settings, "mqtt_password_file")
+    if not (path := _credential(settings, "mqtt_password_file")):
+        return ""
     try:
-        return path.read_text("utf-8-sig").rstrip("\n") if path else ""
+        lines = [line for line in path.read_text("utf-8-sig").split("\n") if line.strip()]
     except UnicodeDecodeError:
         raise DoorsightError(f"{settings.mqtt_password_file} is not UTF-8 text; save it again as UTF-8") from None
+    if len(lines) != 1:
+        raise DoorsightError(f"{settings.mqtt_password_file} has {len(lines)} lines; put the password there, alone")
+    return lines[0]
 
 
 def _tls(settings: Settings) -> ssl.SSLContext:
