@@ -16,7 +16,7 @@ from doorsight.recognition.matcher import Matcher, Templates
 from doorsight.recognition.views import ViewSet
 from doorsight.settings import Settings
 from doorsight.visits.machine import VisitMachine
-from doorsight.visits.visit import hastened
+from doorsight.visits.visit import Visit, hastened
 from doorsight_tools.gallery.training.cohort import fit_templates
 from doorsight_tools.gallery.training.people import Album, fit_people
 from doorsight_tools.models.background.replay import Walk, play
@@ -49,8 +49,7 @@ def calibrate(folds: Sequence[Fold], changed_share: float) -> Calibration:
         [
             visit
             for background, photos in folds
-            for size in HOUSEHOLDS
-            for visit in household_visits(replace(background, calibration=unbounded), photos, size, rng)
+            for visit in _household_visits(replace(background, calibration=unbounded), photos, rng)
         ]
     )
     residents, qualities, odds = visits.T
@@ -92,32 +91,35 @@ def _mixture(trials: Array, allowed: Array | bool = True) -> Array:
     return shares
 
 
-def household_visits(
-    background: Background, photos: Sequence[Surveyed], size: int, rng: np.random.Generator
+def _household_visits(
+    background: Background, photos: Sequence[Surveyed], rng: np.random.Generator
 ) -> Iterator[tuple[bool, float, float]]:
-    """Whether a resident came, the quality of their views, and the odds that came nearest to a wrong verdict.
-
-    The state machine runs with its bounds out of reach, so that every visit is followed to its end.
-    """
+    """Whether a resident came, the quality of their views, and the odds that came nearest to a wrong verdict."""
     albums = by_person(photos)
-    chosen = rng.choice([name for name, album in albums.items() if len(album) > 1], size, replace=False).tolist()
-    tried = {name: albums[name][rng.integers(len(albums[name]))] for name in chosen}
-    enrolled = [Album([[photo.sample] for photo in albums[name] if photo is not tried[name]]) for name in chosen]
-    matcher = Matcher(background, fit_templates(enrolled, size, background))
-    people = [Person(name, name, 0, 0) for name in chosen]
-    for photo in [*tried.values(), *(photo for photo in photos if photo.person not in tried)]:
-        for walk in photo.walks:
-            machine = VisitMachine(matcher, people, Settings(picture_check=False))
-            machine.bounds = Bounds(math.inf, -math.inf)
-            steps = [
-                (visit, hastened(visit.match.name_odds, settled))
-                for visit, settled in play(Walk.of(walk, background), machine)
-            ]
-            last = steps[-1][0]
-            if photo.person not in tried:
-                yield False, last.views.quality, max(odds for _, odds in steps)
-            elif not last.covered:
-                yield True, last.views.quality, last.match.resident_odds
+    enrollable = [name for name, album in albums.items() if len(album) > 1]
+    for size in HOUSEHOLDS:
+        if size >= len(enrollable):  # nobody might be left to play a stranger
+            break
+        chosen = rng.choice(enrollable, size, replace=False).tolist()
+        tried = {name: albums[name][rng.integers(len(albums[name]))] for name in chosen}
+        enrolled = [Album([[photo.sample] for photo in albums[name] if photo is not tried[name]]) for name in chosen]
+        matcher = Matcher(background, fit_templates(enrolled, size, background))
+        people = [Person(name, name, 0, 0) for name in chosen]
+        for photo in [*tried.values(), *(photo for photo in photos if photo.person not in tried)]:
+            for walk in photo.walks:
+                visit, peak_odds = _followed_to_its_end(Walk.of(walk, background), matcher, people)
+                if photo.person not in tried:
+                    yield False, visit.views.quality, peak_odds
+                elif not visit.covered:
+                    yield True, visit.views.quality, visit.match.resident_odds
+
+
+def _followed_to_its_end(walk: Walk, matcher: Matcher, people: Sequence[Person]) -> tuple[Visit, float]:
+    """The visit, and its highest odds of a name. The bounds are out of reach, so that no verdict cuts it short."""
+    machine = VisitMachine(matcher, people, Settings(picture_check=False))
+    machine.bounds = Bounds(math.inf, -math.inf)
+    steps = [(visit, hastened(visit.match.name_odds, settled)) for visit, settled in play(walk, machine)]
+    return steps[-1][0], max(odds for _, odds in steps)
 
 
 def by_person(photos: Sequence[Surveyed]) -> dict[str, list[Surveyed]]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.metadata import version
@@ -18,6 +19,7 @@ from doorsight.vision.features import gabor
 from doorsight_tools.models.background.fit import FitOptions, fit_background
 from doorsight_tools.models.background.landmarks import fit_landmark_steps
 from doorsight_tools.models.background.survey import central_face, survey
+from doorsight_tools.terminal import counted
 
 FIT_OPTIONS = {
     "sface": FitOptions(128, 0.8, Cohort(0.5, 1.0), 0.1),
@@ -29,38 +31,41 @@ LEAST_PEOPLE = 300
 
 
 def fit_models(people: Path, out: Path, hybrid: EngineParts, say: Callable[[str], None]) -> None:
-    photos = sorted(people.glob("*/*.jpg"))
-    if len({photo.parent for photo in photos}) < LEAST_PEOPLE:
+    photos, detector = sorted(people.glob("*/*.jpg")), Engine(hybrid).detector
+    found = {photo: face for photo in photos if (face := central_face(photo, detector))}
+    usable = sum(count > 1 for count in Counter(photo.parent for photo in found).values())
+    if usable < LEAST_PEOPLE:
         raise DoorsightError(
-            f"{people} needs at least {LEAST_PEOPLE} folders, each with .jpg photographs of one person"
+            f"{people} holds {counted(usable, 'person')} with two usable photographs, and {LEAST_PEOPLE} are needed;"
+            " give each a folder of .jpg files with the face in the middle"
         )
     out.mkdir(parents=True, exist_ok=True)
-    say(f"fitting landmarks on {len(photos)} photographs")
-    detector = Engine(hybrid).detector
-    found = filter(None, (central_face(photo, detector) for photo in photos))
-    faces = [replace(face, face=detector.refine(face.patch, face.face)) for face in found]
+    say(f"fitting landmarks on {len(found)} photographs")
+    faces = [replace(face, face=detector.refine(face.patch, face.face)) for face in found.values()]
     steps = fit_landmark_steps(faces, np.random.default_rng(0)).astype(np.float16)
-    (out / "landmarks.steps").write_bytes(pack(steps))
 
-    used = {}
+    files, used = {"landmarks.steps": pack(steps)}, {}
     classic = EngineParts("classic", "gabor", landmark_steps=steps.astype(np.float32))
     engines = hybrid, classic, replace(classic, features="dog")
     say("walking them past cameras")
-    for parts, surveyed in zip(engines, survey(photos, engines), strict=True):
+    for parts, surveyed in zip(engines, survey(list(found), engines), strict=True):
         features = parts.view_features
         say(f"fitting and calibrating {features}")
-        save_background(fit_background(surveyed, FIT_OPTIONS[features]), out / f"{features}.background")
+        files[f"{features}.background"] = _packed(fit_background(surveyed, FIT_OPTIONS[features]))
         used[features] = {"photographs": len(surveyed), "passages": sum(len(photo.walks) for photo in surveyed)}
-    _write_provenance(photos, used, out)
+    files["provenance.json"] = _provenance(list(found), used, files)
+    # Only now, since the classic statistics are no good with other landmarks than their own.
+    for name, content in files.items():
+        (out / name).write_bytes(content)
+    say(f"wrote {', '.join(files)} in {out}")
 
 
-def save_background(background: Background, path: Path) -> None:
+def _packed(background: Background) -> bytes:
     whitening = replace(background.whitening, matrix=background.whitening.matrix.astype(np.float16))
-    path.write_bytes(pack(replace(background, whitening=whitening)))
+    return pack(replace(background, whitening=whitening))
 
 
-def _write_provenance(photos: Sequence[Path], used: dict[str, dict[str, int]], out: Path) -> None:
-    fitted = sorted([*out.glob("*.background"), *out.glob("*.steps")])
+def _provenance(photos: Sequence[Path], used: dict[str, dict[str, int]], files: dict[str, bytes]) -> bytes:
     record = {
         "command": "doorsight fit-background PEOPLE_DIR -o models",
         "versions": {package: version(package) for package in ("doorsight", "numpy", "opencv-python-headless")},
@@ -68,6 +73,6 @@ def _write_provenance(photos: Sequence[Path], used: dict[str, dict[str, int]], o
         "photographs": len(photos),
         "photographs_sha256": hashlib.sha256(b"".join(photo.read_bytes() for photo in photos)).hexdigest(),
         "used": used,
-        "sha256": {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in fitted},
+        "sha256": {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)},
     }
-    (out / "provenance.json").write_text(json.dumps(record, indent=2) + "\n")
+    return f"{json.dumps(record, indent=2)}\n".encode()

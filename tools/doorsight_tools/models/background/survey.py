@@ -13,6 +13,7 @@ from doorsight.vision.engine import Engine, EngineParts
 from doorsight.vision.faces import Box, Detector
 from doorsight.vision.features.restoration import view_cues
 from doorsight.vision.sighting import Sighting
+from doorsight_tools.gallery.enrolment.media import UnusableFileError, read_photo
 from doorsight_tools.gallery.training.samples import Sample
 from doorsight_tools.models.background.passages import Passage
 
@@ -38,8 +39,9 @@ class Surveyed:
 
 
 def central_face(photo: Path, detector: Detector) -> Sighting | None:
-    image = cv2.imdecode(np.fromfile(photo, np.uint8), cv2.IMREAD_COLOR)
-    if image is None:
+    try:
+        image = read_photo(photo)
+    except UnusableFileError:
         return None
     whole = Box.of(image)
     sure = (face for face in detector.search(image, whole, 1) if face.score >= detector.sure_score)
