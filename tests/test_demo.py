@@ -4,7 +4,8 @@ import re
 import pytest
 from PIL import Image
 
-from support import doorsight
+from learning_support import base_install
+from support import doorsight, run
 
 
 @pytest.mark.parametrize("engine", ["hybrid", "classic"])
@@ -22,8 +23,10 @@ def test_the_demo_names_nine_in_ten_residents_and_no_stranger(tmp_path, engine):
         assert gif.n_frames > 50
 
 
-def test_bench_reports_the_hardware_the_stages_and_the_whole(scene, gallery):
-    report = json.loads(doorsight("bench", "--gallery", gallery, "--source", scene.clip, "--json").stdout)
+def test_bench_reports_the_hardware_the_stages_and_the_whole(scene, gallery, tmp_path):
+    report = json.loads(
+        run(base_install(tmp_path), "bench", "--gallery", gallery, "--source", scene.clip, "--json").stdout
+    )
     assert report["hardware"]["gallery"] == "8 people, hybrid engine"
     stages = " ".join(report["cpu_ms"])
     assert all(word in stages for word in ("motion gate", "RBF", "sface", "KL", "empty doorway", "visit", "clip"))

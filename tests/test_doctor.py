@@ -4,21 +4,25 @@ import re
 import sys
 import tempfile
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
 import pytest
 
+from doorsight.gallery.file import Gallery
 from doorsight.vision.faces import Box
 from doorsight_tools import aiming, cameras
 from doorsight_tools.diagnostics.doctor import checks
 from doorsight_tools.simulation.demo.broker import HOST, free_port
 from doorsight_tools.simulation.demo.scene import draw_person, hallway, write_clip
 from fakes import libcamera, picamera2
+from learning_support import base_install
 from rigs import MotionJpegCamera, RunningDaemon, any_broker, wait_for
-from support import doorsight, error_of
+from support import doorsight, error_of, run
 
 
 @pytest.fixture(scope="module")
@@ -53,12 +57,12 @@ def tilted(degrees):
     return lambda frame: cv2.warpAffine(frame, turn, (480, 360), borderMode=cv2.BORDER_REFLECT)
 
 
-def test_a_good_door_passes_and_a_frame_is_saved_over_the_last(visit, gallery, tmp_path):
+def test_a_good_door_passes_on_the_base_install_and_a_frame_is_saved_over_the_last(visit, gallery, tmp_path):
     write_clip(visit, tmp_path / "clip.mp4")
     assert not complaints(report(gallery, source=str(tmp_path / "clip.mp4"), save=tmp_path / "aim.png"))
     with any_broker(tmp_path) as port:
         arguments = ("--gallery", gallery, "--source", "clip.mp4", "--mqtt", f"mqtt://{HOST}:{port}")
-        printed = doorsight("doctor", *arguments, "--save", "aim.png", cwd=tmp_path).stdout
+        printed = run(base_install(tmp_path), "doctor", *arguments, "--save", "aim.png", cwd=tmp_path).stdout
     assert {"settings", "gallery", "camera", "aim", "broker"} == set(re.findall(r"(?m)^ok +(\w+)", printed))
     assert cv2.imread(str(tmp_path / "aim.png")).shape == (360, 480, 3)
 
@@ -122,6 +126,20 @@ def test_a_gallery_without_the_picture_check_s_network_is_noted():
 
     assert "lacks MiniFASNet" in notes(b"", True)[0]
     assert notes(b"", False) == notes(b"network", True) == []
+
+
+def test_networks_that_do_not_load_get_one_line_from_each_command(gallery, tmp_path):
+    good = Gallery.load(gallery)
+    replace(good, engine=replace(good.engine, sface=b"from a later release")).save(bad := tmp_path / "bad.gallery")
+    assert report(bad, source="none")[1].startswith("FAULT gallery the gallery's networks do not load")
+    for command in (["bench"], ["enrol", "Noor", "--source", "none"]):
+        assert "networks do not load" in error_of("doorsight", *command, "--gallery", bad, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("error", [KeyError, NotImplementedError])
+def test_a_gallery_whose_owner_has_no_name_passes(gallery, monkeypatch, error):
+    monkeypatch.setattr(Path, "owner", Mock(side_effect=error))
+    assert report(gallery, source="none")[1].startswith("ok gallery 8 people")
 
 
 @pytest.mark.parametrize(

@@ -25,16 +25,14 @@ from doorsight.gallery.loaded import LoadedGallery
 from doorsight.recognition.tunables import SET_SIZE
 from doorsight.recognition.views import ViewSet
 from doorsight.vision import crops
-from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Box, Face
 from doorsight.vision.features import dog, gabor
 from doorsight.vision.liveness.check import liveness
-from doorsight.vision.network import Network
 from doorsight.vision.sighting import Sighting
 from doorsight.vision.tracking.motion import MotionGate
 from doorsight.vision.tracking.search import search_scale
 
-SPELL_S = 0.3
+TIMING_S = 0.3
 FPS, WALK_FRAMES, AWAY_FRAMES = 10, 25, 15
 
 Stages = Iterator[tuple[str, Callable[[], object]]]
@@ -74,7 +72,7 @@ def _hardware() -> dict[str, str]:
 def _cpu_ms(stage: Callable[[], object]) -> float:
     stage()
     start, runs = time.process_time(), 0
-    while (spent := time.process_time() - start) < SPELL_S or runs < 3:
+    while (spent := time.process_time() - start) < TIMING_S or runs < 3:
         stage()
         runs += 1
     return 1000 * spent / runs
@@ -82,34 +80,30 @@ def _cpu_ms(stage: Callable[[], object]) -> float:
 
 def _stages(gallery: Gallery | None) -> Stages:
     frame, face = _scene(40)
-    gate, clock, thumbnail = MotionGate(), count(), Sighting.cut(frame, face).thumbnail
+    gate, clock, sighting = MotionGate(), count(), Sighting.cut(frame, face)
     yield "motion gate, 640x480 frame", lambda: gate.regions(frame, next(clock) / FPS)
     large, large_gate = Picture(cv2.resize(crops.grey(frame), (1920, 1080))), MotionGate()
     yield "motion gate, 1920x1080 frame", lambda: large_gate.regions(large, next(clock) / FPS)
     yield "crop, align and rate a face", lambda: Sighting.cut(frame, face).cues
-    yield "DoG of a face", lambda: dog.zero_crossings(thumbnail)
-    yield "Gabor of a face", lambda: gabor.magnitudes(thumbnail)
+    yield "DoG of a face", lambda: dog.zero_crossings(sighting.thumbnail)
+    yield "Gabor of a face", lambda: gabor.magnitudes(sighting.thumbnail)
     if gallery is None:
         return
-    engine, rbf, whole = Engine(gallery.engine, picture_check=True), Network(gallery.frame_rbf), Box.of(frame)
-    matcher, sightings = LoadedGallery(gallery).matcher, [Sighting.cut(frame, face)] * 5
+    loaded, whole = LoadedGallery(gallery), Box.of(frame)
+    engine, sightings = loaded.engine, [sighting] * 5
     portrait = engine.portrait(sightings)
     views = [
-        gallery.background.view(engine.view_features(np.roll(portrait, shift, 0)), sightings[0].cues)
+        gallery.background.view(engine.view_features(np.roll(portrait, shift, 0)), sighting.cues)
         for shift in range(SET_SIZE)
     ]
-    yield (
-        f"{gallery.engine.features} features, whitening and RBF of a face",
-        lambda: rbf(gallery.frame_whitening(engine.frame_features(thumbnail))[None]),
-    )
+    yield f"{gallery.engine.features} features, whitening and RBF of a face", lambda: loaded.label(sighting)
     yield "detector: follow a face", lambda: engine.detector.follow(frame, face.box)
     yield "detector: measure a face's roll", lambda: engine.detector.measure_roll(frame, face, 0)
     yield "detector: search a whole frame", lambda: engine.detector.search(frame, whole, search_scale(whole))
     yield "restore a portrait from 5 frames", lambda: engine.portrait(sightings)
     yield f"{gallery.engine.view_features} features of a view", lambda: engine.view_features(portrait)
-    sighting = sightings[0]
     yield "picture check of a face", lambda: liveness(engine.minifasnet, sighting, sighting)
-    yield f"KL match of a set of {SET_SIZE} views", lambda: matcher.match(ViewSet(views))
+    yield f"KL match of a set of {SET_SIZE} views", lambda: loaded.matcher.match(ViewSet(views))
 
 
 def _whole(gallery: Gallery) -> dict[str, float]:

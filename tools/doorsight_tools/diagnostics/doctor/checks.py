@@ -1,6 +1,7 @@
 """Tries each thing that the daemon needs, the way the daemon would."""
 
 import os
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -11,10 +12,10 @@ from typing import Any, Literal
 from doorsight.capture.blank import BLACK, FROZEN
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery
+from doorsight.gallery.loaded import LoadedGallery
 from doorsight.publish.mqtt.broker import Broker
 from doorsight.publish.mqtt.session import Session
 from doorsight.settings import Settings
-from doorsight.vision.engine import Engine
 from doorsight.vision.faces import Detector
 from doorsight_tools import cameras
 from doorsight_tools.diagnostics.doctor import mount
@@ -53,7 +54,7 @@ def examine(
     detector = None
     try:
         gallery = _load_gallery(doors[0].settings)
-        detector = Engine(gallery.engine).detector
+        detector = LoadedGallery(gallery).engine.detector
         yield from _describe(gallery, any(door.settings.picture_check for door in doors))
     except DoorsightError as error:
         yield Finding("gallery", "FAULT", str(error))
@@ -83,10 +84,16 @@ def _load_gallery(settings: Settings) -> Gallery:
             raise DoorsightError(f"{error}, and copy it here with `doorsight push`") from error
         raise
     path = Path(settings.gallery)
-    status = path.stat()
-    if path.parent.owner() == "doorsight" != path.owner() and not status.st_mode & 0o004:
+    if _owner(path.parent) == "doorsight" != _owner(path) and not path.stat().st_mode & stat.S_IROTH:
         raise DoorsightError(f"the service cannot read {path}; run: sudo chown doorsight: {path}")
     return gallery
+
+
+def _owner(path: Path) -> str | None:
+    try:
+        return path.owner()
+    except (KeyError, NotImplementedError):  # an id with no name, as in a container; or Windows
+        return None
 
 
 def _describe(gallery: Gallery, picture_check: bool) -> Iterator[Finding]:

@@ -22,6 +22,7 @@ from doorsight.capture.frames import Frame, Source
 from doorsight.capture.framing import Region
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery
+from doorsight.gallery.loaded import LoadedGallery
 from doorsight.vision import crops
 from doorsight.vision.detection.roll import faces_in
 from doorsight.vision.engine import Engine
@@ -38,7 +39,7 @@ CLIP_SIDE, CLIP_FPS, CLIP_FACE_SIZES = 320, 5, 2.0
 
 def choose_detector(gallery: Path | None, models: Path | None) -> Detector:
     if gallery:
-        return Engine(Gallery.load(gallery).engine).detector
+        return LoadedGallery(Gallery.load(gallery)).engine.detector
     if find_spec("onnx"):
         with suppress(pretrained.NetworksUnavailableError):
             return Engine(pretrained.engine_parts("hybrid", "gabor", models)).detector
