@@ -61,6 +61,11 @@ def cast(people: Path) -> list[Passage]:
     ]
 
 
+def is_cast(people: Path) -> bool:
+    """Whether `cast` made this folder, or began to."""
+    return (people / RESIDENTS[0] / "1.pgm").exists()
+
+
 def hallway() -> Image:
     """A wall, a floor and an open door."""
     scene = np.empty((HEIGHT, WIDTH, 3), np.uint8)
@@ -93,7 +98,8 @@ def film(passages: Sequence[Passage]) -> Iterator[Image]:
 
 
 def write_clip(frames: Iterator[Image], path: Path) -> None:
-    with av.open(str(path), "w") as video:
+    # Absolute, so that FFmpeg cannot take a name with a colon for a protocol.
+    with av.open(str(path.absolute()), "w") as video:
         stream = video.add_stream("mpeg4", FPS, options={"qmin": "3", "qmax": "3"})
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = WIDTH, HEIGHT

@@ -21,19 +21,22 @@ from doorsight.vision.kinds import EngineName
 from doorsight_tools.gallery import building
 from doorsight_tools.models import pretrained
 from doorsight_tools.simulation.demo.broker import HOST, TIMEOUT_S, embedded_broker, subscription
-from doorsight_tools.simulation.demo.scene import FPS, Passage, cast, film, write_clip
+from doorsight_tools.simulation.demo.scene import FPS, Passage, cast, film, is_cast, write_clip
 from doorsight_tools.terminal import print_table
 
 GIF_S = 13
 
 
 def run_demo(engine: EngineName, models: Path | None, folder: Path) -> None:
+    outputs = [folder / name for name in ("people", "clip.mp4", "demo.gallery", "annotated.mp4", "annotated.gif")]
+    people, clip, gallery, video, gif = outputs
+    if (taken := [path for path in outputs if os.path.lexists(path)]) and not is_cast(people):
+        raise DoorsightError(f"{taken[0]} is not the demo's own, and would be written to; give -o a new folder")
     try:
         pretrained.engine_parts(engine, "gabor", models)
     except pretrained.NetworksUnavailableError as error:
         click.echo(f"Falling back to the classic engine: {str(error).partition(';')[0]}.")
         engine = "classic"
-    people, clip, gallery, video = (folder / name for name in ("people", "clip.mp4", "demo.gallery", "annotated.mp4"))
     passages = cast(people)
     click.echo(f"Rendering {len(passages)} passages from the ORL faces (Olivetti Research Laboratory)")
     write_clip(film(passages), clip)
@@ -41,24 +44,17 @@ def run_demo(engine: EngineName, models: Path | None, folder: Path) -> None:
     building.build(people, gallery, engine, "gabor", models)
     click.echo("Running doorsightd against an embedded broker")
     click.echo("These visitors are photographs, which the picture check would refuse, so it is off here\n")
-    _compare(passages, _listen(["--gallery", str(gallery), "--source", str(clip), "--annotate", str(video)]))
-    _write_gif(video, video.with_suffix(".gif"))
-    click.echo(f"Have a look at {video}, or at its start in {video.with_suffix('.gif')}")
+    arguments = ["--gallery", str(gallery), "--source", str(clip), "--annotate", str(video), "--no-picture-check"]
+    _compare(passages, _listen(arguments))
+    _write_gif(video, gif)
+    click.echo(f"Have a look at {video}, or at its start in {gif}")
 
 
 def _listen(arguments: list[str]) -> list[Event]:
     # The user's own settings could send the demo's visitors to their real door's topics or recordings.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("DOORSIGHT_")}
     with embedded_broker() as port, subscription(port, "doorsight/front/event") as messages:
-        command = [
-            sys.executable,
-            "-m",
-            "doorsight",
-            *arguments,
-            "--no-picture-check",
-            "--mqtt",
-            f"mqtt://{HOST}:{port}",
-        ]
+        command = [sys.executable, "-m", "doorsight", *arguments, "--mqtt", f"mqtt://{HOST}:{port}"]
         daemon = subprocess.run(command, env=environment, capture_output=True)
         if daemon.returncode:
             raise DoorsightError(f"doorsightd failed: {daemon.stderr.decode(errors='replace').strip()}")
