@@ -6,6 +6,7 @@ import struct
 import subprocess
 import unicodedata
 import zlib
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -250,6 +251,14 @@ def test_a_rebuild_reads_only_new_content_and_forgets_what_was_removed(parts, pe
     assert len(list(cache_folder(people).iterdir())) == 7
     for entry in cache_folder(people).iterdir():
         entry.write_bytes(entry.read_bytes()[:100])
+    assert reasons(people, parts) == {}
+
+
+@pytest.mark.parametrize("error", [MemoryError(), OSError(5, "Input/output error")])
+def test_a_photograph_that_could_not_be_read_is_tried_again(parts, people, monkeypatch, error):
+    with monkeypatch.context() as patch:
+        patch.setattr(Image, "open", Mock(side_effect=error))
+        assert not audited(people, parts).people
     assert reasons(people, parts) == {}
 
 

@@ -16,7 +16,7 @@ from doorsight.vision.engine import EngineParts
 from doorsight_tools.gallery.enrolment.finding import PORTRAIT_SUFFIX, Findings, door_quality
 from doorsight_tools.gallery.enrolment.media import is_video
 
-REVISION = 3
+REVISION = 4
 """Raise this when the same file would give other findings."""
 
 

@@ -21,6 +21,7 @@ from doorsight_tools.gallery.training.samples import Sample, portrait_sighting
 SEARCH_SIDE = 640
 PORTRAIT_SUFFIX = ".portrait.png"
 """Marks a face that the daemon has aligned already. It may be too dark for a detector to find again."""
+NO_FACE = "no face found; use a picture that shows both eyes"
 SMALLEST_FACE, MOST_FACES = 16, 16
 SURE_SCORE, CLOSE_UP_SIDE = 0.85, 256
 SURROUNDS = (cv2.BORDER_REPLICATE, 0), (cv2.BORDER_CONSTANT, 0), (cv2.BORDER_CONSTANT, 160)
@@ -70,7 +71,7 @@ def examine(path: Path, engine: Engine) -> Findings:
         ]
     except UnusableFileError as error:
         return Findings([], str(error))
-    return Findings(candidates, "" if candidates else "no face found; use a picture that shows both eyes")
+    return Findings(candidates, "" if candidates else NO_FACE)
 
 
 def faces_of(path: Path, engine: Engine) -> Iterator[tuple[int, int, float, Sighting, Image]]:

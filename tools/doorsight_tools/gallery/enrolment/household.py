@@ -14,9 +14,8 @@ from doorsight.vision.engine import Engine, EngineParts
 from doorsight_tools.gallery.enrolment import audit
 from doorsight_tools.gallery.enrolment.cache import FindingsCache, content_key
 from doorsight_tools.gallery.enrolment.disputes import hold_back_disputed
-from doorsight_tools.gallery.enrolment.finding import examine
+from doorsight_tools.gallery.enrolment.finding import NO_FACE, examine
 from doorsight_tools.gallery.enrolment.folder import STRANGERS, PeopleFolder
-from doorsight_tools.gallery.enrolment.media import is_video
 from doorsight_tools.gallery.enrolment.selection import Entry, album_of, find_the_person, thin_out
 from doorsight_tools.gallery.training.assemble import assemble
 from doorsight_tools.gallery.training.people import Album
@@ -104,7 +103,7 @@ def _examine_all(folder: PeopleFolder, parts: EngineParts, progress: Progress) -
             if not hasattr(local, "engine"):  # OpenCV's cascades cannot be shared between threads
                 local.engine = Engine(parts)
             findings = examine(path, local.engine)
-            if findings.candidates or not is_video(path):  # a video may have failed for its name alone
+            if findings.problem in ("", NO_FACE):  # a failure to read may be due to the name, the disk or the memory
                 cache.put(key, findings, path)
         return Entry(path, key, findings.candidates, reason=findings.problem)
 
