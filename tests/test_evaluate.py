@@ -155,12 +155,12 @@ def test_bad_boxes_are_refused(two_series, row):
 def test_unusable_files_and_people_are_listed_and_an_unwritable_default_report_costs_nothing(tmp_path, photos):
     root = copy_people(tmp_path / "people", {"a": photos[0][:3], "b": photos[1][:3], "lonely": photos[2][:1]})
     shutil.copyfile(photos[0][0], root / "a" / "copy.pgm")
-    (root / "a" / "notes.txt").write_text("no picture")
+    (root / "a" / "notes\x1b\udce9.txt").write_text("no picture")
     (tmp_path / "doorsight-frames.html").mkdir()
     run = doorsight("evaluate", "frames", root, "--train", 1, "--features", "sface", "--json", cwd=tmp_path)
     result = json.loads(run.stdout)
     assert (result["people"], result["pictures"], result["correct"]) == (2, 6, 100)
-    assert all(word in " ".join(result["notes"]) for word in ("copy.pgm", "notes.txt", "lonely"))
+    assert all(word in " ".join(result["notes"]) for word in ("copy.pgm", r"notes\x1b\udce9.txt", "lonely"))
     assert run.stderr.startswith("warning: cannot write")
 
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from doorsight.base.names import legible
 from doorsight_tools.evaluation.intervals import Rate
 from doorsight_tools.evaluation.people import Outcome, Trial, Trials, cross_validate
 from doorsight_tools.evaluation.plots import reliability_bins, reliability_plot, stacked_bars
@@ -29,7 +28,7 @@ RATE_TITLES = {
     "outsiders_named": f"faces in {STRANGERS} named, were they not listed",
 }
 VERDICTS = {
-    "good": "Good: everybody is named most of the time, and nobody gets a wrong name.",
+    "good": "Good: everybody is named most of the time, and no trial got a wrong name.",
     "fair": "Fair: some people will often go unnamed, or could not be tried.",
     "poor": "Poor: do not rely on this gallery yet.",
     "unknown": "Not known: there are too few files to tell.",
@@ -232,8 +231,7 @@ def _notes(household: Household, trials: Trials, false_name_rate: float) -> Iter
         yield f"Confirming a false-name rate of {100 * false_name_rate:g}% would take about {needed} different people."
     left_out = [entry for entries in household.people.values() for entry in entries if not entry.used]
     for entry in sorted(left_out, key=lambda entry: entry.is_spare)[:MOST_NOTED_FILES]:
-        path = legible(str(entry.path.relative_to(household.root)))
-        yield f"Not tried, as a build leaves it out: {path}: {entry.reason}."
+        yield f"Not tried, as a build leaves it out: {entry.path.relative_to(household.root)}: {entry.reason}."
     if len(left_out) > MOST_NOTED_FILES:
         yield f"Nor were {len(left_out) - MOST_NOTED_FILES} more files, which `doorsight build --report` shows."
     yield from (f"{warning}." for warning in household.warnings)

@@ -11,6 +11,7 @@ import msgspec
 from matplotlib.figure import Figure
 
 from doorsight.base.files import Output, marked
+from doorsight.base.names import legible
 from doorsight_tools.evaluation.plots import as_svg
 from doorsight_tools.terminal import print_table
 
@@ -38,25 +39,20 @@ class Report:
     """good, fair or poor colours the summary."""
 
     def print_tables(self) -> None:
-        click.echo(f"{_legible(self.summary)}\n")
+        click.echo(f"{legible(self.summary)}\n")
         for section in self.sections:
             print_table(section.title, section.header, section.rows)
         for note in self.notes:
-            click.echo(_legible(note))
+            click.echo(legible(note))
 
     def print_json(self) -> None:
-        click.echo(msgspec.json.encode(self.facts | {"notes": [_legible(note) for note in self.notes]}))
+        click.echo(msgspec.json.encode(self.facts | {"notes": [legible(note) for note in self.notes]}))
 
     def write_page(self, path: Path) -> None:
         pages = jinja2.Environment(loader=jinja2.PackageLoader("doorsight_tools.evaluation", "."), autoescape=True)
         page = pages.get_template("report.html").render(report=self, as_svg=as_svg, version=version("doorsight"))
-        REPORT.write(path, _legible(page).encode())
+        REPORT.write(path, page.encode(errors="replace"))  # a file's name need not be UTF-8
 
 
 def shown(percentage: float | None) -> str:
     return "–" if percentage is None else f"{percentage:.1f}"
-
-
-def _legible(text: str) -> str:
-    """A file's name need not be UTF-8."""
-    return text.encode(errors="replace").decode()
