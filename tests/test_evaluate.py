@@ -10,7 +10,7 @@ import pytest
 
 from doorsight.errors import DoorsightError
 from doorsight_tools.evaluation import frames, sets
-from doorsight_tools.evaluation.faces import Cutter, read_faces
+from doorsight_tools.evaluation.faces import Cropper, read_faces
 from doorsight_tools.evaluation.people_report import people_report
 from doorsight_tools.gallery.enrolment.folder import read_people_folder
 from doorsight_tools.gallery.enrolment.household import read_household
@@ -34,7 +34,7 @@ def measured(*arguments, cwd):
 
 
 def faces_in(root, side=48, crop="auto", train=1):
-    return read_faces(root, Cutter(pretrained.engine_parts("classic"), crop, side), train, 1)
+    return read_faces(root, Cropper(pretrained.engine_parts("classic"), crop, side), train, 1)
 
 
 def frame_score(faces, features, train):

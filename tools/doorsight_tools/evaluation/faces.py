@@ -1,4 +1,4 @@
-"""Cuts one face out of each picture of a collection."""
+"""Crops one face out of each picture of a collection."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,14 +25,13 @@ LARGEST_CROP = 160
 
 @dataclass(frozen=True, eq=False)
 class Faces:
-    root: Path
     collection: Collection
     images: list[Image]
     """For each picture: a colour portrait if they are for SFace, and else a grey square."""
     notes: list[str]
 
 
-class Cutter:
+class Cropper:
     """`crop` is `whole`, `detect` or `auto`. The hybrid engine's faces are for SFace, which needs them aligned."""
 
     def __init__(self, parts: EngineParts, crop: str = "auto", side: int = crops.THUMBNAIL_SIDE) -> None:
@@ -62,11 +61,11 @@ class Cutter:
         return cv2.resize(face if self._portraits else crops.grey(face), self._size, interpolation=cv2.INTER_AREA)
 
 
-def read_faces(root: Path, cutter: Cutter, training: int, test: int) -> Faces:
+def read_faces(root: Path, cropper: Cropper, training: int, test: int) -> Faces:
     """Of the people who have enough usable pictures for `training` and `test`."""
     listed = read_collection(root)
     notes: list[str] = []
-    images = dict(_usable(listed, cutter, root, notes))
+    images = dict(_usable(listed, cropper, root, notes))
     short = Collection(list(images), listed.series).short_of(training, test)
     short |= set(listed.names) - {picture.person for picture in images}
     needed = f"{training + test} photographs" if listed.series == 1 else f"{max(training, test)} photographs a series"
@@ -75,13 +74,13 @@ def read_faces(root: Path, cutter: Cutter, training: int, test: int) -> Faces:
         raise DoorsightError(f"{root} holds fewer than two people with {needed}; {remedy}")
     if short:
         notes.append(f"Left out for having fewer than {needed}: {', '.join(sorted(short))}.")
-    if cutter.undetected:
-        notes.append(f"No face was detected in {cutter.undetected} of the pictures, which are used without alignment.")
+    if cropper.undetected:
+        notes.append(f"No face was detected in {cropper.undetected} of the pictures, which are used without alignment.")
     kept = [picture for picture in images if picture.person not in short]
-    return Faces(root, Collection(kept, listed.series), [images[picture] for picture in kept], notes)
+    return Faces(Collection(kept, listed.series), [images[picture] for picture in kept], notes)
 
 
-def _usable(listed: Collection, cutter: Cutter, root: Path, notes: list[str]) -> Iterator[tuple[Picture, Image]]:
+def _usable(listed: Collection, cropper: Cropper, root: Path, notes: list[str]) -> Iterator[tuple[Picture, Image]]:
     originals: dict[tuple[str, str], Path] = {}
     for picture in with_progress(iter(listed.pictures), len(listed.pictures)):
         path = picture.path
@@ -91,7 +90,7 @@ def _usable(listed: Collection, cutter: Cutter, root: Path, notes: list[str]) ->
             # A copy could be on both sides of a split.
             if (original := originals.setdefault((picture.person, content_key(path)), path)) != path:
                 raise UnusableFileError(f"a copy of {original.name}")
-            yield picture, cutter(picture)
+            yield picture, cropper(picture)
         except (UnusableFileError, OSError) as error:
             notes.append(f"Left out {path.relative_to(root)}: {error}.")
 

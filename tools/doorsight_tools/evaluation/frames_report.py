@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from doorsight.base.arrays import unit
-from doorsight_tools.evaluation.faces import Cutter, read_faces
+from doorsight_tools.evaluation.faces import Cropper, read_faces
 from doorsight_tools.evaluation.frames import FEATURES, FrameResults, Patterns, Protocol, Score, evaluate_frames
 from doorsight_tools.evaluation.plots import line_plot
 from doorsight_tools.evaluation.report import Report, Section, shown
@@ -15,9 +15,9 @@ COLUMNS = ["correct", "discarded", "after discard"]
 
 def frames_report(root: Path, protocol: Protocol, crop: str, models: Path | None) -> Report:
     sface = protocol.features == "sface"
-    cutter = Cutter(pretrained.engine_parts("hybrid" if sface else "classic", "gabor", models), crop)
-    faces = read_faces(root, cutter, protocol.train, 1)
-    describe = (lambda portrait: unit(cutter.engine.view_features(portrait))) if sface else FEATURES[protocol.features]
+    cropper = Cropper(pretrained.engine_parts("hybrid" if sface else "classic", "gabor", models), crop)
+    faces = read_faces(root, cropper, protocol.train, 1)
+    describe = (lambda portrait: unit(cropper.engine.view_features(portrait))) if sface else FEATURES[protocol.features]
     results = evaluate_frames(faces.collection, Patterns.of(faces.images, describe, protocol.mirror), protocol)
     people, swept = len(faces.collection.names), faces.collection.series > 1
     summary = (

@@ -26,7 +26,7 @@ RULES = {
 
 def costs(frames: Array, members: Array, sets: Gaussians, people: Gaussians) -> dict[str, Array]:
     """`members` is sets × size: which of `frames` each of `sets` was fitted on. The least cost wins."""
-    surprise = negative_log_likelihoods(frames, people)[members]
+    nll = negative_log_likelihoods(frames, people)[members]
     distances = subspace_distances(frames, people)[members]
     reverse = divergence(people, sets).T
     return {
@@ -34,17 +34,17 @@ def costs(frames: Array, members: Array, sets: Gaussians, people: Gaussians) -> 
         "kl_reverse": reverse,
         "kl_reverse_entropy": reverse + people.log_determinants / 2,
         "mutual_subspace": smallest_angles(sets, people),
-        "product": surprise.mean(1),
+        "product": nll.mean(1),
         "mean_face": negative_log_likelihoods(sets.means, people),
-        "max_likelihood": surprise.min(1),
-        "min_likelihood": surprise.max(1),
-        "mean_likelihood": -np.logaddexp.reduce(-surprise, axis=1),
-        "majority_likelihood": votes_against(surprise),
+        "max_likelihood": nll.min(1),
+        "min_likelihood": nll.max(1),
+        "mean_likelihood": -np.logaddexp.reduce(-nll, axis=1),
+        "majority_likelihood": votes_against(nll),
         "max_distance": distances.max(1),
         "min_distance": distances.min(1),
         "mean_distance": distances.mean(1),
         "majority_distance": votes_against(distances),
-        "one_frame": surprise[:, 0],
+        "one_frame": nll[:, 0],
     }
 
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from doorsight_tools.evaluation.faces import Cutter, read_faces
+from doorsight_tools.evaluation.faces import Cropper, read_faces
 from doorsight_tools.evaluation.plots import line_plot
 from doorsight_tools.evaluation.report import Report, Section, shown
 from doorsight_tools.evaluation.rules import RULES
@@ -14,7 +14,7 @@ KL_RULES = sum(rule.startswith("kl") for rule in RULES)
 
 
 def sets_report(root: Path, protocol: Protocol, crop: str) -> Report:
-    faces = read_faces(root, Cutter(pretrained.engine_parts("classic"), crop, SIDE), protocol.train or 2, 2)
+    faces = read_faces(root, Cropper(pretrained.engine_parts("classic"), crop, SIDE), protocol.train or 2, 2)
     results = evaluate_sets(faces.collection, faces.images, protocol)
     people, paper, improved = len(faces.collection.names), *(results.recipes[name] for name in COMPARED)
     source = "another series than the training pictures" if faces.collection.series > 1 else "held-out pictures"

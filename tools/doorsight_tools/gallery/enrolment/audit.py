@@ -21,10 +21,10 @@ People = Mapping[str, Sequence[Entry]]
 
 
 def mean_faces(people: People, background: Background) -> Array:
-    return unit(np.array([whitened(defining(entries), background).mean(0) for entries in people.values()]))
+    return unit(np.array([whitened(reference_faces(entries), background).mean(0) for entries in people.values()]))
 
 
-def defining(entries: Sequence[Entry]) -> list[Candidate]:
+def reference_faces(entries: Sequence[Entry]) -> list[Candidate]:
     """The faces that say who a person is: those of their photographs or, with none, their views from the door."""
     photographed = [candidate for entry in entries if not entry.from_the_door for candidate in entry.used]
     return photographed or [candidate for entry in entries for candidate in entry.used]
@@ -34,7 +34,7 @@ def name_the_misfiled(people: People, background: Background) -> None:
     """Leave out a photograph that is plainly another resident's, and say whose."""
     names, faces = list(people), mean_faces(people, background)
     for own, entries in enumerate(people.values()):
-        total = whitened(defining(entries), background).sum(0)
+        total = whitened(reference_faces(entries), background).sum(0)
         for entry in entries:
             if len(entry.candidates) != 1 or entry.from_the_door or entry.is_spare:
                 continue

@@ -39,7 +39,7 @@ def write_contact_sheet(household: Household, path: Path) -> None:
     ]
     groups += [("Never to name", "", household.stranger_files), ("In nobody's folder", "", household.loose)]
     groups = [group for group in groups if group[2]]
-    shown = [_most_telling(own, max(2, MOST_CARDS // len(groups))) for *_, own in groups]
+    shown = [_files_to_show(own, max(2, MOST_CARDS // len(groups))) for *_, own in groups]
     engine, entries = Engine(household.parts), [entry for own in shown for entry in own]
     made = ((entry, _card(entry, household.root, engine)) for entry in entries)
     cards = dict(with_progress(made, len(entries), "Drawing the contact sheet"))
@@ -54,7 +54,7 @@ def write_contact_sheet(household: Household, path: Path) -> None:
     SHEET.write(path, page.encode(errors="replace"))
 
 
-def _most_telling(entries: list[Entry], most: int) -> list[Entry]:
+def _files_to_show(entries: list[Entry], most: int) -> list[Entry]:
     """Files that need a hand come first, with room kept for those in use. A few stand for all the spare ones."""
     used = [entry for entry in entries if entry.used]
     faulty = [entry for entry in entries if not entry.used and not entry.is_spare][: max(most // 2, most - len(used))]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from doorsight.base.arrays import unit
 from doorsight.recognition.background import Background
-from doorsight_tools.gallery.enrolment.audit import People, defining, mean_faces
+from doorsight_tools.gallery.enrolment.audit import People, mean_faces, reference_faces
 from doorsight_tools.gallery.enrolment.folder import CONFIRMED
 from doorsight_tools.gallery.enrolment.selection import Entry, whitened
 from doorsight_tools.terminal import counted
@@ -17,15 +17,15 @@ RIVAL_LEAD = 0.2
 HELD_BACK = "held back"
 
 
-def hold_back_disputed(people: People, background: Background, telling: bool) -> Iterator[str]:
+def hold_back_disputed(people: People, background: Background, discriminative: bool) -> Iterator[str]:
     """Yields a warning for each kind of dispute."""
     names, means = list(people), mean_faces(people, background)
     for own, (name, entries) in enumerate(people.items()):
         visits = _visits(entries)
         photographed = any(entry.used and not entry.from_the_door for entry in entries)
-        faces = {folder: whitened(defining(views), background).sum(0) for folder, views in visits.items()}
+        faces = {folder: whitened(reference_faces(views), background).sum(0) for folder, views in visits.items()}
         confirmed = [folder for folder in visits if (folder / CONFIRMED).exists()]
-        total = whitened(defining(entries), background).sum(0)
+        total = whitened(reference_faces(entries), background).sum(0)
         rivals: dict[Path, str] = {}
         for folder in [folder for folder in visits if folder not in confirmed]:
             face = unit(faces[folder])
@@ -34,7 +34,7 @@ def hold_back_disputed(people: People, background: Background, telling: bool) ->
             itself = likeness[own] = max([itself, *(unit(faces[each]) @ face for each in confirmed)])
             if likeness.max() >= max(itself, UNLIKE / 2) + RIVAL_LEAD:
                 rivals[folder] = names[int(likeness.argmax())]
-            elif telling and photographed and itself < UNLIKE:
+            elif discriminative and photographed and itself < UNLIKE:
                 rivals[folder] = ""
         if not photographed and len(rivals) == len(visits):
             continue  # nothing would be left of them, and the audit says whom they are like

@@ -84,7 +84,7 @@ def new_folder(folder: Path) -> Iterator[None]:
                 path.rmdir()
 
 
-class _Sitting:
+class _Track:
     """One face's stay in one place. Poses are never pooled across two, which may be two people or a poster."""
 
     def __init__(self, first: Face) -> None:
@@ -101,8 +101,8 @@ class _Sitting:
 def _watch(
     camera: Source, region: tuple[float, float, float, float], detector: Detector, seconds: float
 ) -> PoseCollector:
-    """The poses of the sitting that gave the most."""
-    sitting, best = None, PoseCollector()
+    """The poses of the track that gave the most."""
+    track, best = None, PoseCollector()
     with closing(_StatusLine()) as status:
         for frame in _frames(camera, seconds):
             picture = Region(region, frame.picture.shape).crop(frame.picture) if frame else None
@@ -110,13 +110,13 @@ def _watch(
             advice = _obstacle([face.box.size for face in faces]) if picture else "waiting for the camera"
             if picture and not advice:
                 face = detector.refine(picture, faces[0])
-                if not sitting or sitting.box.overlap(face.box) < SAME_PLACE:
-                    sitting = _Sitting(face)
-                sitting.add(picture, face)
-                if sitting.is_alive and len(sitting.poses.pictures) > len(best.pictures):
-                    best = sitting.poses
-            if picture or not sitting:  # a camera slower than its ticks would make the line flicker
-                status.show(sitting.poses.missing if sitting else list(POSES), advice)
+                if not track or track.box.overlap(face.box) < SAME_PLACE:
+                    track = _Track(face)
+                track.add(picture, face)
+                if track.is_alive and len(track.poses.pictures) > len(best.pictures):
+                    best = track.poses
+            if picture or not track:  # a camera slower than its ticks would make the line flicker
+                status.show(track.poses.missing if track else list(POSES), advice)
             if not best.missing:
                 break
     return best

@@ -60,18 +60,18 @@ class Household:
 
 def read_household(folder: PeopleFolder, parts: EngineParts, progress: Progress = lambda items, _: items) -> Household:
     found = _examine_all(folder, parts, progress)
-    background, telling = pretrained.background(parts.view_features), parts.name == "hybrid"
+    background, discriminative = pretrained.background(parts.view_features), parts.name == "hybrid"
     for entries in found.values():
         _leave_out_copies(entries)
     stranger_files = found.pop(STRANGERS, [])
     for entries in found.values():
-        find_the_person(entries, background, telling)
+        find_the_person(entries, background, discriminative)
     people = {name: entries for name, entries in found.items() if any(entry.used for entry in entries)}
     unusable = {name: entries for name, entries in found.items() if name not in people}
     warnings = [f"{name} is left out, with no usable face; add a clear photograph" for name in unusable]
     if people:
         audit.name_the_misfiled(people, background)
-        warnings += hold_back_disputed(people, background, telling)
+        warnings += hold_back_disputed(people, background, discriminative)
         for entries in people.values():
             thin_out(entries, background)
         warnings += [*audit.mix_ups(people, background), *audit.always_covered(people, background)]

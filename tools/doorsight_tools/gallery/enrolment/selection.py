@@ -69,8 +69,8 @@ def whitened(candidates: Sequence[Candidate], background: Background) -> Array:
     return background.whitening(np.array([candidate.sample.view for candidate in candidates]))
 
 
-def find_the_person(entries: Sequence[Entry], background: Background, telling: bool) -> None:
-    """Fill in `used` or `reason`. `telling` features (SFace's) can show from one picture that it is somebody else.
+def find_the_person(entries: Sequence[Entry], background: Background, discriminative: bool) -> None:
+    """Fill in `used` or `reason`. `discriminative` features (SFace's) can show from one picture that it is somebody else.
 
     The photographs say who the person is. Views from the door only settle a tie between them.
     """
@@ -78,17 +78,17 @@ def find_the_person(entries: Sequence[Entry], background: Background, telling: b
     if not entries:
         return
     faces = _Faces(entries, background)
-    vouched = np.flatnonzero(faces.from_the_door).tolist()
+    door_views = np.flatnonzero(faces.from_the_door).tolist()
     if (seed := faces.seed()) is not None:
-        chosen = faces.grown_from([seed], telling, barred=vouched)
-    elif vouched:
-        chosen = faces.grown_from(vouched, telling)
+        chosen = faces.grown_from([seed], discriminative, barred=door_views)
+    elif door_views:
+        chosen = faces.grown_from(door_views, discriminative)
     else:
         for entry in entries:
             entry.leave_out("several faces, and nothing to tell which is meant; add a photograph of them alone")
         return
-    chosen = sorted({*chosen, *vouched})
-    witnesses = len(set(faces.files[chosen]))
+    chosen = sorted({*chosen, *door_views})
+    files_used = len(set(faces.files[chosen]))
     for index in chosen:
         entries[faces.files[index]].used.append(faces.candidates[index])
     for entry in entries:
@@ -97,13 +97,13 @@ def find_the_person(entries: Sequence[Entry], background: Background, telling: b
         if entry.used and any(candidate.place for candidate in entry.candidates):
             entry.remark = "several faces; used the one that agrees with the other pictures, or stands out"
         if not entry.used:
-            entry.reason = _why_not(entry, witnesses)
+            entry.reason = _why_not(entry, files_used)
 
 
-def _why_not(entry: Entry, witnesses: int) -> str:
+def _why_not(entry: Entry, files_used: int) -> str:
     if any(candidate.place for candidate in entry.candidates):
         return "several faces, and cannot tell that any is this person; crop it to them"
-    if witnesses == 1:
+    if files_used == 1:
         return "unlike the only photograph that was used, and cannot tell which is right; check both and add a third"
     return "looks like somebody else; if it is not, add more photographs like it"
 
@@ -150,7 +150,7 @@ class _Faces:
         self.features = whitened(self.candidates, background)
         self.qualities = np.array([candidate.sample.quality(background) for candidate in self.candidates])
         self._file_starts = np.flatnonzero(np.diff(self.files, prepend=-1))
-        self._steady = np.vstack([_averaged(group) for group in np.split(self.features, self._file_starts[1:])])
+        self._smoothed = np.vstack([_averaged(group) for group in np.split(self.features, self._file_starts[1:])])
         runners_up = [after.prominence * bool(after.place) for after in self.candidates[1:]] + [0]
         self.stands_out = np.array(
             [
@@ -168,18 +168,22 @@ class _Faces:
         agreement = np.clip((self.features[tried] @ self.features.T - 0.1) / 0.3, 0, 1)
         shown = np.maximum.reduceat(agreement * np.where(self.stands_out, 1, 0.6), self._file_starts, axis=1)
         votes = np.where(self._door_files, DOOR_VOTE / max(1, self._door_files.sum()), 1)
-        claims = shown @ votes + 0.2 * agreement[:, ~self.from_the_door].mean(1) + 0.05 * self.qualities[tried]
-        best = int(claims.argmax())
-        rivals = (self.pictures[tried] == self.pictures[tried[best]]) & (claims > claims[best] - 0.3)
+        support = shown @ votes + 0.2 * agreement[:, ~self.from_the_door].mean(1) + 0.05 * self.qualities[tried]
+        best = int(support.argmax())
+        rivals = (self.pictures[tried] == self.pictures[tried[best]]) & (support > support[best] - 0.3)
         return int(tried[best]) if rivals.sum() == 1 or self.stands_out[tried[best]] else None
 
-    def grown_from(self, seeds: list[int], telling: bool, barred: Sequence[int] = ()) -> list[int]:
+    def grown_from(self, seeds: list[int], discriminative: bool, barred: Sequence[int] = ()) -> list[int]:
         """Take in faces that agree with those already in, one for each picture, until none is left."""
         chosen, allowed = list(seeds), ~np.isin(np.arange(len(self.features)), barred)
-        bars = SFACE_BAR * np.maximum(self.qualities, 0.6) if telling else np.full(len(self.features), LINK_LIKENESS)
-        links = (self._steady @ self.features[seeds].T).max(1)
+        bars = (
+            SFACE_BAR * np.maximum(self.qualities, 0.6)
+            if discriminative
+            else np.full(len(self.features), LINK_LIKENESS)
+        )
+        links = (self._smoothed @ self.features[seeds].T).max(1)
         while True:
-            likeness = self._steady @ unit(self.qualities[chosen] @ self.features[chosen])
+            likeness = self._smoothed @ unit(self.qualities[chosen] @ self.features[chosen])
             margins = np.maximum(
                 likeness - bars * min(1, self.qualities[chosen].max() / GOOD_QUALITY), links - LINK_LIKENESS
             )
@@ -187,8 +191,8 @@ class _Faces:
             if not newcomers:
                 break
             chosen += newcomers
-            links = np.maximum(links, (self._steady @ self.features[newcomers].T).max(1))
-        if not telling:
+            links = np.maximum(links, (self._smoothed @ self.features[newcomers].T).max(1))
+        if not discriminative:
             # Gabor features of other days often agree no better than a stranger's. They count against a picture
             # only when nearly all the others were taken alike.
             alike = len(set(self.files[chosen])) >= max(3, 0.75 * (~self._door_files).sum())

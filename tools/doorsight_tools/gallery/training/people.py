@@ -11,9 +11,9 @@ from doorsight.recognition.background import Background
 from doorsight.recognition.evidence import face_gaussians, pooled_correlation
 from doorsight.recognition.gaussian import Gaussians, principal_axes
 from doorsight.recognition.views import ViewSet
-from doorsight_tools.gallery.training.samples import GUISES, Sample
+from doorsight_tools.gallery.training.samples import AUGMENTATIONS, Sample
 
-GUISE_WEIGHTS = np.array([1, *(guise.weight for guise in GUISES)], np.float32)
+COPY_WEIGHTS = np.array([1, *(augmentation.weight for augmentation in AUGMENTATIONS)], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +31,17 @@ def fit_person(album: Album, background: Background, projection: Array | None = 
     """Each occasion is pooled as a visit is. The axes are how distance, night and sunglasses change them."""
     directions, qualities = [], []
     for occasion in album.occasions:
-        rows = ([sample.as_view(background), *sample.in_guises(background)] for sample in occasion)
+        rows = ([sample.as_view(background), *sample.as_augmented_views(background)] for sample in occasion)
         sets = [ViewSet(views) for views in zip(*rows, strict=True)]
         directions.append([views.direction for views in sets])
         qualities.append(sets[0].quality)
-    guises = np.tensordot(np.array(qualities, np.float32), np.array(directions), 1)
-    guises = unit(guises if projection is None else guises @ projection)
-    mean = unit(GUISE_WEIGHTS @ guises)
+    copies = np.tensordot(np.array(qualities, np.float32), np.array(directions), 1)
+    copies = unit(copies if projection is None else copies @ projection)
+    mean = unit(COPY_WEIGHTS @ copies)
     correlations = background.photograph * np.array(qualities)
     constancy = _constancy(np.array(directions)[:, 0], correlations)
     person = face_gaussians(mean[None], np.array([constancy * pooled_correlation(constancy * correlations)]))
-    _, axes, variances = principal_axes(guises - np.outer(guises @ mean, mean), GUISE_WEIGHTS)
+    _, axes, variances = principal_axes(copies - np.outer(copies @ mean, mean), COPY_WEIGHTS)
     return replace(
         person, bases=axes[None], variances=person.floors + (1 - len(mean) * person.floors) * variances[None]
     )

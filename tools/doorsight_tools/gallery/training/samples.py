@@ -17,8 +17,8 @@ from doorsight_tools.simulation.rendering import Sensor
 
 
 @dataclass(frozen=True)
-class Guise:
-    """A way in which the door may see someone. Copies in these bring a phone's photograph nearer to that."""
+class Augmentation:
+    """A way in which the door may see someone. Copies degraded like this bring a phone's photograph nearer to that."""
 
     side: int
     sensor: Sensor
@@ -28,10 +28,10 @@ class Guise:
     cover: str = ""
 
 
-GUISES = (
-    Guise(40, Sensor(gain=0.35, noise=1.5, blur=0.9, grey=True), 0.4, mirrored=True),
-    Guise(28, Sensor(gain=0.9, noise=1, blur=0.7), 0.4),
-    Guise(64, Sensor(gain=0.9, noise=1), 0.2, mirrored=True, cover="eyes"),
+AUGMENTATIONS = (
+    Augmentation(40, Sensor(gain=0.35, noise=1.5, blur=0.9, grey=True), 0.4, mirrored=True),
+    Augmentation(28, Sensor(gain=0.9, noise=1, blur=0.7), 0.4),
+    Augmentation(64, Sensor(gain=0.9, noise=1), 0.2, mirrored=True, cover="eyes"),
 )
 
 
@@ -42,15 +42,15 @@ class Sample:
     frame: Array
     view: Array
     cues: Array
-    guise_views: Array
-    guise_cues: Array
-    """A row for each of `GUISES`."""
+    augmented_views: Array
+    augmented_cues: Array
+    """A row for each of `AUGMENTATIONS`."""
     door_quality: float | None = None
     """What the daemon rated a view from the door. Its enlarged and smoothed crop would rate far higher."""
 
     @classmethod
     def of(cls, sighting: Sighting, portrait: Image, engine: Engine, door_quality: float | None = None) -> "Sample":
-        copies = [_in_guise(portrait, guise) for guise in GUISES if door_quality is None]
+        copies = [_augmented(portrait, augmentation) for augmentation in AUGMENTATIONS if door_quality is None]
         return cls(
             engine.frame_features(sighting.thumbnail),
             engine.view_features(portrait),
@@ -63,11 +63,11 @@ class Sample:
     def as_view(self, background: Background) -> View:
         return background.view(self.view, self.cues, self.door_quality)
 
-    def in_guises(self, background: Background) -> list[View]:
-        """A view from the door is in its guise already."""
+    def as_augmented_views(self, background: Background) -> list[View]:
+        """A view from the door is degraded already, so it stands for its own copies."""
         if self.door_quality is not None:
-            return [self.as_view(background)] * len(GUISES)
-        return [background.view(*copy) for copy in zip(self.guise_views, self.guise_cues, strict=True)]
+            return [self.as_view(background)] * len(AUGMENTATIONS)
+        return [background.view(*copy) for copy in zip(self.augmented_views, self.augmented_cues, strict=True)]
 
     def quality(self, background: Background) -> float:
         return min(self.as_view(background).quality, 1)
@@ -80,9 +80,9 @@ def portrait_sighting(portrait: Image) -> Sighting:
     return Sighting.cut(portrait, Face(box, (crops.PORTRAIT_LANDMARKS + 0.5) * scale - 0.5, 0.9))
 
 
-def _in_guise(portrait: Image, guise: Guise) -> Sighting:
-    rng, portrait = np.random.default_rng(0), cv2.flip(portrait, 1) if guise.mirrored else portrait
-    if guise.cover:
-        portrait = wearing(portrait_sighting(portrait), guise.cover, rng).patch
-    small = cv2.resize(portrait, (guise.side, guise.side), interpolation=cv2.INTER_AREA)
-    return portrait_sighting(guise.sensor.expose(small, rng))
+def _augmented(portrait: Image, augmentation: Augmentation) -> Sighting:
+    rng, portrait = np.random.default_rng(0), cv2.flip(portrait, 1) if augmentation.mirrored else portrait
+    if augmentation.cover:
+        portrait = wearing(portrait_sighting(portrait), augmentation.cover, rng).patch
+    small = cv2.resize(portrait, (augmentation.side, augmentation.side), interpolation=cv2.INTER_AREA)
+    return portrait_sighting(augmentation.sensor.expose(small, rng))

@@ -11,7 +11,7 @@ from doorsight.base.arrays import Array, sigmoid, unit
 from doorsight.recognition.background import Background, Whitening, offset_terms, quality_terms
 from doorsight.recognition.evidence import Calibration, Cohort
 from doorsight.recognition.views import Cover
-from doorsight_tools.gallery.training.samples import GUISES
+from doorsight_tools.gallery.training.samples import AUGMENTATIONS
 from doorsight_tools.models.background.calibration import calibrate
 from doorsight_tools.models.background.survey import Surveyed
 
@@ -49,8 +49,8 @@ def uncalibrated(survey: Sequence[Surveyed], options: FitOptions) -> Background:
     parts = [(index, "", photo.sample.view[None], photo.sample.cues[None]) for index, photo in enumerate(survey)]
     for index, photo in enumerate(survey):
         parts += [(index, walk.cover, walk.features, walk.cues) for walk in photo.walks]
-        copies = zip(GUISES, photo.sample.guise_views, photo.sample.guise_cues, strict=True)
-        parts += [(index, guise.cover, features[None], cues[None]) for guise, features, cues in copies]
+        copies = zip(AUGMENTATIONS, photo.sample.augmented_views, photo.sample.augmented_cues, strict=True)
+        parts += [(index, augmentation.cover, features[None], cues[None]) for augmentation, features, cues in copies]
     indices, covers, feature_rows, cue_rows = zip(*parts, strict=True)
     photo_of, cover_of = (np.repeat(column, [len(rows) for rows in cue_rows]) for column in (indices, covers))
     features, cues = np.vstack(feature_rows).astype(np.float32), np.vstack(cue_rows)
