@@ -1,16 +1,23 @@
 """Runs `evaluate people` on a folder, and lays out what it found and what it could not measure."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from doorsight_tools.evaluation.intervals import Rate
 from doorsight_tools.evaluation.people import Outcome, Trial, Trials, cross_validate
+from doorsight_tools.evaluation.people_scores import (
+    Confusion,
+    PersonScores,
+    confusions_in,
+    next_steps,
+    person_scores,
+    rates_in,
+    verdict_on,
+)
 from doorsight_tools.evaluation.plots import reliability_bins, reliability_plot, stacked_bars
 from doorsight_tools.evaluation.report import Report, Section, shown
 from doorsight_tools.gallery.enrolment.folder import STRANGERS
 from doorsight_tools.gallery.enrolment.household import Household
-from doorsight_tools.gallery.enrolment.selection import album_of
+from doorsight_tools.gallery.enrolment.selection import Entry
 
 OUTCOMES: dict[Outcome, tuple[str, str]] = {
     "named": ("named", "#2c7fb8"),
@@ -33,42 +40,24 @@ VERDICTS = {
     "poor": "Poor: do not rely on this gallery yet.",
     "unknown": "Not known: there are too few files to tell.",
 }
-WELL_NAMED, POORLY_NAMED, WRONG_NAME_SHARE = 0.8, 0.5, 0.01
 MOST_BARS, MOST_NOTED_FILES = 30, 20
-
-
-@dataclass(frozen=True)
-class PersonScores:
-    name: str
-    files: int
-    outcomes: dict[Outcome, int]
-    most_like: str | None
-    """The resident who most often matches best when this person is not enrolled."""
-
-
-@dataclass(frozen=True)
-class Confusion:
-    person: str
-    taken_for: str
-    when_enrolled: int
-    when_held_out: int
 
 
 def people_report(household: Household, false_name_rate: float) -> Report:
     root, parts = household.root, household.parts
     trials = cross_validate(household, false_name_rate)
-    rates, people, confusions = _rates(trials), _people(household, trials), confusions_in(trials)
+    rates, people, confusions = rates_in(trials), person_scores(household, trials), confusions_in(trials)
     # `confidence` supposes that half of all visitors are strangers, so each file must count once in each role.
     tried = {trial.person for trial in trials.enrolled}
     paired = [trial for trial in trials.enrolled + trials.unenrolled if trial.person in tried and trials.unenrolled]
-    left_out = sum(not entry.used for entries in household.people.values() for entry in entries)
+    left_out = [entry for entries in household.people.values() for entry in entries if not entry.used]
     facts = {
         **rates,
-        "files_left_out": left_out,
+        "files_left_out": len(left_out),
         "engine": parts.name,
         "false_name_rate": false_name_rate,
-        "verdict": (verdict := _verdict(rates, people)),
-        "next_steps": (steps := dict(_next_steps(household, people, confusions))),
+        "verdict": (verdict := verdict_on(rates, people)),
+        "next_steps": (steps := dict(next_steps(household, people, confusions))),
         "people": people,
         "confusions": confusions,
         "reliability": reliability_bins(*_claims(paired)),
@@ -83,75 +72,14 @@ def people_report(household: Household, false_name_rate: float) -> Report:
     summary = f"{VERDICTS[verdict]} Tried {len(people)} enrolled in {root}, with the {parts.name} engine."
     summary += f" {_summary(rates, confusions)}"
     if left_out:
-        summary += f" Files that a build leaves out are not tried: {left_out}, listed in the notes."
-    notes = list(_notes(household, trials, false_name_rate))
+        summary += f" Files that a build leaves out are not tried: {len(left_out)}, listed in the notes."
+    notes = list(_notes(household, trials, left_out, false_name_rate))
     return Report("Your household", summary, facts, sections, notes, tone=verdict)
-
-
-def _verdict(rates: dict[str, Rate | None], people: Sequence[PersonScores]) -> str:
-    if not (named := rates["named"]):
-        return "unknown"
-    wrong = [rate for key in ("wrong_name", "false_name", "outsiders_named") if (rate := rates[key]) and rate.count]
-    if named.count < POORLY_NAMED * named.trials or any(rate.count > WRONG_NAME_SHARE * rate.trials for rate in wrong):
-        return "poor"
-    return "fair" if wrong or any(each.outcomes["named"] < WELL_NAMED * each.files for each in people) else "good"
-
-
-def _next_steps(
-    household: Household, people: Sequence[PersonScores], confusions: Sequence[Confusion]
-) -> Iterator[tuple[str, str]]:
-    """For those who need it most, first."""
-    weak = [each for each in people if each.outcomes["named"] < WELL_NAMED * each.files]
-    if household.parts.name == "classic" and 2 * len(weak) > len(people):
-        yield "everybody", "build with --engine hybrid, which names far more people"
-    for person in sorted(people, key=lambda each: each.outcomes["named"] / each.files):
-        steps = [f"add {wanted}"] if (wanted := household.to_add[person.name]) else []
-        if person in weak:
-            steps.append("name a few of their visits in `doorsight review`, or add five photographs from other days")
-        if others := [each.taken_for for each in confusions if each.person == person.name]:
-            steps.append(f"check that no picture of {', '.join(others)} is among theirs")
-        if steps:
-            yield person.name, "; ".join(steps)
 
 
 def _steps_section(steps: dict[str, str]) -> Section:
     rows: list[list[object]] = [[*step] for step in steps.items()]
     return Section("What to do next", "Then build, and evaluate again.", ["for", "next step"], rows)
-
-
-def confusions_in(trials: Trials) -> list[Confusion]:
-    enrolled, held_out = (
-        Counter((trial.person, trial.best) for trial in group if trial.outcome == "wrong_name")
-        for group in (trials.enrolled, trials.unenrolled)
-    )
-    return [Confusion(*pair, enrolled[pair], held_out[pair]) for pair, _ in (enrolled + held_out).most_common()]
-
-
-def _rates(trials: Trials) -> dict[str, Rate | None]:
-    def rate(group: Sequence[Trial], outcome: Outcome) -> Rate | None:
-        return Rate.of([t.outcome == outcome for t in group], [t.person for t in group]) if group else None
-
-    return {
-        "named": rate(trials.enrolled, "named"),
-        "unsure": rate(trials.enrolled, "unsure"),
-        "called_stranger": rate(trials.enrolled, "stranger"),
-        # With one resident there is no other name to give.
-        "wrong_name": rate(trials.enrolled, "wrong_name") if trials.unenrolled else None,
-        "false_name": rate(trials.unenrolled, "wrong_name"),
-        "flagged": rate(trials.unenrolled, "stranger"),
-        "outsiders_named": rate(trials.outsiders, "wrong_name"),
-    }
-
-
-def _people(household: Household, trials: Trials) -> list[PersonScores]:
-    outcomes = Counter((trial.person, trial.outcome) for trial in trials.enrolled)
-    people = []
-    for name, entries in household.people.items():
-        nearest = Counter(trial.best for trial in trials.unenrolled if trial.person == name)
-        own = {outcome: outcomes[name, outcome] for outcome in OUTCOMES}
-        files = len(album_of(entries).occasions)
-        people.append(PersonScores(name, files, own, max(nearest, key=nearest.__getitem__, default=None)))
-    return people
 
 
 def _claims(trials: Sequence[Trial]) -> tuple[list[float], list[bool], list[str]]:
@@ -181,7 +109,7 @@ def _rates_section(rates: dict[str, Rate | None]) -> Section:
 
 def _people_section(people: Sequence[PersonScores]) -> Section:
     tried = [person for person in people if any(person.outcomes.values())]
-    worst = sorted(tried, key=lambda person: person.outcomes["named"] / person.files)[:MOST_BARS]
+    worst = sorted(tried, key=lambda person: person.named_share)[:MOST_BARS]
     parts = {title: (colour, [each.outcomes[key] for each in worst]) for key, (title, colour) in OUTCOMES.items()}
     caption = "Least often named first" + (f": {len(worst)} of {len(tried)} people" if len(worst) < len(tried) else "")
     return Section(
@@ -220,7 +148,7 @@ def _cells(rate: Rate) -> list[str]:
     return [f"{rate.count} of {rate.trials}", shown(rate.percent), f"{shown(rate.low)} to {shown(rate.high)}"]
 
 
-def _notes(household: Household, trials: Trials, false_name_rate: float) -> Iterator[str]:
+def _notes(household: Household, trials: Trials, left_out: Sequence[Entry], false_name_rate: float) -> Iterator[str]:
     tried = {trial.person for trial in trials.enrolled}
     if untried := [name for name in household.people if name not in tried]:
         yield f"Naming cannot be measured from one usable file: add another, from another day, of {', '.join(untried)}."
@@ -229,7 +157,6 @@ def _notes(household: Household, trials: Trials, false_name_rate: float) -> Iter
         yield f"With one person nobody can be held out, so false names and the confidence cannot be measured: {remedy}."
     elif len(household.people) < (needed := round(3 / false_name_rate)):
         yield f"Confirming a false-name rate of {100 * false_name_rate:g}% would take about {needed} different people."
-    left_out = [entry for entries in household.people.values() for entry in entries if not entry.used]
     for entry in sorted(left_out, key=lambda entry: entry.is_spare)[:MOST_NOTED_FILES]:
         yield f"Not tried, as a build leaves it out: {entry.path.relative_to(household.root)}: {entry.reason}."
     if len(left_out) > MOST_NOTED_FILES:
