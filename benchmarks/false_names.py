@@ -51,7 +51,7 @@ def main() -> None:
             enrolled = [Album([[photo.sample] for photo in albums[name][:photographs]]) for name in chosen]
             matcher = Matcher(background, fit_templates(enrolled, size, background))
             people = [Person(name, name, 0, 0) for name in chosen]
-            for walk in (walk for name in albums.keys() - set(chosen) for walk in walks[name]):
+            for walk in (walk for name in albums if name not in chosen for walk in walks[name]):
                 for kind, visit in (("walk", walk), ("stay", stay(walk, rng))):
                     machine = VisitMachine(matcher, people, Settings(picture_check=False))
                     named[kind] += any(one.named is not None for one, _ in play(visit, machine))
