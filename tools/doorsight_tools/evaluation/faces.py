@@ -49,9 +49,9 @@ class Cropper:
         box = _box_in(photo, picture) if self._crop != "whole" else None
         framed = box is not None or max(photo.shape[:2]) <= LARGEST_CROP
         if self._crop == "detect" or (self._crop == "auto" and (self._portraits or not framed)):
-            for *_, sighting, portrait in faces_of(picture.path, self.engine):
-                if box is None or sighting.box.overlap(box) > 0:
-                    return self._resized(portrait if self._portraits else sighting.thumbnail)
+            for face in faces_of(picture.path, self.engine):
+                if box is None or face.sighting.box.overlap(box) > 0:
+                    return self._resized(face.portrait if self._portraits else face.sighting.thumbnail)
             self.undetected += 1
         if box:
             photo = crops.window(photo, box, (round(box.width), round(box.height)))

@@ -125,7 +125,7 @@ def draw_sets(collection: Collection, protocol: Protocol) -> list[Draw]:
 def whitening(training: Array) -> Callable[[Array], Array]:
     """Shrinks the directions in which all the training pictures vary most, such as pose and spectacles.
 
-    One sitting cannot show that spectacles come off, so the within-person covariance would take them for identity.
+    One session cannot show that spectacles come off, so the within-person covariance would take them for identity.
     """
     mean, axes, variances = principal_axes(training)
     ridge = RIDGE * variances.sum() / max(len(variances), 1)

@@ -10,6 +10,7 @@ from doorsight.base.names import legible
 from doorsight.vision.kinds import EngineName, FrameFeatures
 from doorsight_tools.gallery.enrolment.folder import STRANGERS, read_people_folder
 from doorsight_tools.gallery.enrolment.household import Household, read_household
+from doorsight_tools.gallery.enrolment.selection import Entry
 from doorsight_tools.models import pretrained
 from doorsight_tools.terminal import counted, print_table, with_progress
 
@@ -49,18 +50,19 @@ def print_summary(household: Household) -> None:
 def _file_notes(household: Household) -> Iterator[str]:
     """A line for each file while they are few; then those that need a hand come first, and the rest are counted."""
     noted = [entry for entry in household.entries if entry.reason or entry.remark]
+    shown = noted
     if len(noted) > MOST_LINES:
-        noted.sort(key=lambda entry: (entry.is_spare, not entry.reason))
-    shown = noted[:MOST_LINES] if len(noted) <= MOST_LINES else [e for e in noted[:MOST_LINES] if not e.is_spare]
+        shown = sorted((entry for entry in noted if not entry.is_spare), key=lambda entry: not entry.reason)[
+            :MOST_LINES
+        ]
     for entry in shown:
         path = entry.path.relative_to(household.root)
         yield f"left out {path}: {entry.reason}" if entry.reason else f"note {path}: {entry.remark}"
-    rest = Counter(
-        "left out {}: duplicates, or not needed beside more varied ones"
-        if entry.is_spare
-        else "left out {}; --report shows them"
-        if entry.reason
-        else "note on {}; --report shows them"
-        for entry in noted[len(shown) :]
-    )
-    yield from (text.format(counted(count, "more file" if shown else "file")) for text, count in rest.items())
+    for text, count in Counter(_counting_line(entry) for entry in noted if entry not in shown).items():
+        yield text.format(counted(count, "more file" if shown else "file"))
+
+
+def _counting_line(entry: Entry) -> str:
+    if entry.is_spare:
+        return "left out {}: duplicates, or not needed beside more varied ones"
+    return "left out {}; --report shows them" if entry.reason else "note on {}; --report shows them"

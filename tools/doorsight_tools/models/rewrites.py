@@ -99,9 +99,8 @@ def _int8_product(graph: Graph, x: str, weights: Array, scales: Array, zeros: Ar
     sums = graph.add("MatMulInteger", graph.add("Cast", digits, to=onnx.TensorProto.UINT8), unsigned, middle, middle)
     sums = graph.add("MatMul", np.array([[1, 1 / 254]]), graph.add("Cast", sums, to=onnx.TensorProto.FLOAT))
     products = graph.add("Mul", sums, step)
-    if zeros.any():
-        offsets = graph.add("Cast", zeros.T[:, None].copy(), to=onnx.TensorProto.FLOAT)
-        products = graph.add("Sub", products, graph.add("Mul", graph.add("ReduceSum", x, np.array([2])), offsets))
+    offsets = graph.add("Cast", zeros.T[:, None].copy(), to=onnx.TensorProto.FLOAT)
+    products = graph.add("Sub", products, graph.add("Mul", graph.add("ReduceSum", x, np.array([2])), offsets))
     return graph.add("ReduceSum", graph.add("Mul", products, scales.T[:, None].copy()), np.array([0]), keepdims=0)
 
 

@@ -4,6 +4,7 @@ import base64
 import contextlib
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -16,9 +17,9 @@ from doorsight.vision import crops
 from doorsight.vision.engine import Engine
 from doorsight_tools.gallery.enrolment.finding import faces_of
 from doorsight_tools.gallery.enrolment.household import Household
-from doorsight_tools.gallery.enrolment.media import UnusableFileError, pictures
+from doorsight_tools.gallery.enrolment.media import UnusableFileError, pictures, resized
 from doorsight_tools.gallery.enrolment.selection import Entry
-from doorsight_tools.terminal import with_progress
+from doorsight_tools.terminal import counted, with_progress
 
 MOST_UNUSED_FACES, MOST_SPARE, MOST_CARDS, JPEG_QUALITY = 4, 6, 600, 80
 SHEET = Output("a contact sheet", "--report", marked(b"<title>Doorsight contact sheet</title>"))
@@ -47,6 +48,7 @@ def write_contact_sheet(household: Household, path: Path) -> None:
     page = jinja2.Template(template, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         theme=(files("doorsight_tools.household.page") / "static/theme.css").read_text("utf-8"),
         household=household,
+        people=counted(len(household.people), "person"),
         used=sum(bool(entry.used) for entry in household.entries),
         total=len(household.entries),
         sections=[(*group, [cards[entry] for entry in own]) for group, own in zip(groups, shown, strict=True)],
@@ -80,9 +82,5 @@ def portraits_in(entry: Entry, engine: Engine) -> list[Image]:
         return []
     wanted = {(face.moment, face.place) for face in entry.used or entry.candidates[:MOST_UNUSED_FACES]}
     if wanted:
-        return [portrait for moment, place, _, _, portrait in faces_of(entry.path, engine) if (moment, place) in wanted]
-    for picture in pictures(entry.path):
-        scale = crops.PORTRAIT_SIDE / max(picture.shape[:2])
-        size = max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale))
-        return [cv2.resize(picture, size, interpolation=cv2.INTER_AREA)]
-    return []
+        return [face.portrait for face in faces_of(entry.path, engine) if (face.moment, face.place) in wanted]
+    return [resized(picture, crops.PORTRAIT_SIDE) for picture in islice(pictures(entry.path), 1)]

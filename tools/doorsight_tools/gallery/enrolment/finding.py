@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -47,6 +48,16 @@ class Findings:
     problem: str = ""
 
 
+class FoundFace(NamedTuple):
+    """A `Candidate` while it still has its pixels."""
+
+    moment: int
+    place: int
+    prominence: float
+    sighting: Sighting
+    portrait: Image
+
+
 def portrait_name(number: int, quality: float) -> str:
     return f"{number}-q{round(100 * quality):02}{PORTRAIT_SUFFIX}"
 
@@ -58,15 +69,10 @@ def door_quality(path: Path) -> float | None:
 
 
 def examine(path: Path, engine: Engine) -> Findings:
+    quality = door_quality(path)
     try:
         candidates = [
-            Candidate(
-                moment,
-                place,
-                prominence,
-                sighting.face.yaw,
-                Sample.of(sighting, portrait, engine, door_quality(path)),
-            )
+            Candidate(moment, place, prominence, sighting.face.yaw, Sample.of(sighting, portrait, engine, quality))
             for moment, place, prominence, sighting, portrait in faces_of(path, engine)
         ]
     except UnusableFileError as error:
@@ -74,16 +80,15 @@ def examine(path: Path, engine: Engine) -> Findings:
     return Findings(candidates, "" if candidates else NO_FACE)
 
 
-def faces_of(path: Path, engine: Engine) -> Iterator[tuple[int, int, float, Sighting, Image]]:
-    """The moment, place, prominence, sighting and portrait of each face."""
+def faces_of(path: Path, engine: Engine) -> Iterator[FoundFace]:
     for moment, picture in enumerate(pictures(path)):
         if path.name.endswith(PORTRAIT_SUFFIX) and picture.shape[:2] == (crops.PORTRAIT_SIDE,) * 2:
-            yield 0, 0, 1, portrait_sighting(picture), picture
+            yield FoundFace(0, 0, 1, portrait_sighting(picture), picture)
             continue
         picture, faces = _upright(picture, engine.detector) if not is_video(path) else _search(picture, engine.detector)
         for place, face in enumerate(sorted(faces, key=lambda face: -_prominence(face, picture))[:MOST_FACES]):
             sighting = Sighting.cut(picture, face)
-            yield moment, place, _prominence(face, picture), sighting, engine.portrait([sighting])
+            yield FoundFace(moment, place, _prominence(face, picture), sighting, engine.portrait([sighting]))
 
 
 def _upright(picture: Image, detector: Detector) -> tuple[Image, list[Face]]:

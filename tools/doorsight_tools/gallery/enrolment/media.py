@@ -120,8 +120,10 @@ def _moments(path: Path) -> Iterator[Image]:
 
 
 def _workable(image: Image) -> Image:
-    scale = WORKING_SIDE / max(image.shape[:2])
-    if scale >= 1:
-        return image
+    return resized(image, WORKING_SIDE) if max(image.shape[:2]) > WORKING_SIDE else image
+
+
+def resized(image: Image, longest_side: int) -> Image:
+    scale = longest_side / max(image.shape[:2])
     size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

@@ -70,7 +70,7 @@ def whitened(candidates: Sequence[Candidate], background: Background) -> Array:
 
 
 def find_the_person(entries: Sequence[Entry], background: Background, discriminative: bool) -> None:
-    """Fill in `used` or `reason`. `discriminative` features (SFace's) can show from one picture that it is somebody else.
+    """Fill in `used` or `reason`. `discriminative` features (SFace's) can tell somebody else from one picture.
 
     The photographs say who the person is. Views from the door only settle a tie between them.
     """
