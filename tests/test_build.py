@@ -195,8 +195,8 @@ def test_a_typed_name_finds_its_folder_whatever_its_case_or_stray_spaces(people)
 @pytest.mark.parametrize("visitor", range(2, 13, 2))
 def test_a_video_of_somebody_else_is_left_out(parts, people, visitor):
     write_clip((np.array(snapshot(photo))[..., ::-1] for photo in ORL[visitor] for _ in "12"), people / "Ada" / "v.mp4")
-    assert reasons(people, parts)["v.mp4"].startswith("looks like somebody else")
-    assert len(reasons(people, parts)) == 1
+    ((name, reason),) = reasons(people, parts).items()
+    assert (name, reason.split(";")[0]) == ("v.mp4", "looks like somebody else")
 
 
 @pytest.mark.parametrize("place", range(3))
