@@ -20,7 +20,7 @@ from doorsight.vision.faces import Box
 from doorsight_tools.gallery.enrolment import household
 from doorsight_tools.gallery.enrolment.cache import cache_folder
 from doorsight_tools.gallery.enrolment.finding import examine, faces_of, portrait_name
-from doorsight_tools.gallery.enrolment.folder import folder_for, read_people_folder
+from doorsight_tools.gallery.enrolment.folder import folder_for, read_people_folder, signature
 from doorsight_tools.models import pretrained
 from doorsight_tools.simulation.demo.orl import orl_photographs
 from doorsight_tools.simulation.demo.scene import draw_person, hallway, write_clip
@@ -292,3 +292,19 @@ def test_one_person_with_one_photograph_builds_and_rejects_strangers(scene, tmp_
     events = doorsightd("--gallery", tmp_path / "g", "--source", scene.clip, "--no-picture-check")
     (named,) = (event for event in events if event["event_type"] == "recognized")
     assert resident.box(named["seen_s"]).overlap(Box(*named["box"])) > 0.3
+
+
+def test_a_library_that_was_copied_into_the_people_folder_is_not_made_one_person(tmp_path):
+    for name in ("ada", "ben"):
+        (tmp_path / "faces" / name).mkdir(parents=True)
+        (tmp_path / "faces" / name / "1.webp").touch()
+    assert "move its folders up" in error_of("doorsight", "build", tmp_path, "-o", tmp_path / "g")
+
+
+def test_a_restored_backup_is_the_same_people_folder(tmp_path):
+    (tmp_path / "people" / "Ada").mkdir(parents=True)
+    (tmp_path / "people" / "Ada" / "1.jpg").touch()
+    subprocess.run(
+        "tar -czf backup.tgz people && mkdir new && tar -xzf backup.tgz -C new", shell=True, cwd=tmp_path, check=True
+    )
+    assert signature(tmp_path / "new" / "people") == signature(tmp_path / "people")

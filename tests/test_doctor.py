@@ -80,7 +80,7 @@ def test_every_fault_is_reported_in_one_run(tmp_path):
     [
         (tilted(25), r"tilted by about (20|25|30)°.* turn the camera clockwise", None),
         (tilted(-30), r"tilted by about (25|30|35)°.* turn the camera anticlockwise", None),
-        (np.rot90, "set rotation = 90", {"rotation": 90}),
+        (np.rot90, "FAULT aim .* set rotation = 90", {"rotation": 90}),
         (lambda frame: frame[::-1, ::-1], "set rotation = 180", {"rotation": 180}),
         (lambda frame: cv2.resize(frame, (320, 480)), 'too narrow.* aspect = "4:3"', {"aspect": "4:3"}),
         (lambda frame: cv2.resize(frame, (640, 240)), 'too wide.* aspect = "4:3"', {"aspect": "4:3"}),

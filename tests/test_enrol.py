@@ -85,6 +85,6 @@ def test_a_door_s_camera_is_picked_and_only_its_region_is_watched(scene, gallery
 
 
 def test_a_bad_name_or_source_gets_one_line(gallery, tmp_path):
-    for name, cause in [("../Noor", "cannot be a folder's name"), ("Noor", "does not exist")]:
+    for name, cause in [("../Noor", "cannot be a name"), ("Noor", "does not exist")]:
         assert cause in error_of("doorsight", "enrol", name, "--source", "no.mp4", "--gallery", gallery, cwd=tmp_path)
     assert not list(tmp_path.iterdir())

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
+from doorsight.base.images import grey
 from doorsight.base.picture import Picture
 from doorsight.vision import crops
 from doorsight.vision.detection.cascade import ViolaJones
@@ -294,7 +295,7 @@ def test_a_small_face_in_a_large_frame_is_found_even_beside_a_swaying_tree(detec
     luma, rng = np.full((height, width), 120, np.uint8), np.random.default_rng(0)
 
     def image_at(t):
-        luma[600:960, 1400:1880] = crops.grey(scene((ADA, at(200 + 25 * t, 22)))) if t > 0.5 else 120
+        luma[600:960, 1400:1880] = grey(scene((ADA, at(200 + 25 * t, 22)))) if t > 0.5 else 120
         if busy:
             luma[:1500, 2000:] = cv2.resize(rng.integers(90, 150, (30, 36), np.uint8), (width - 2000, 1500))
         return Picture(luma)
@@ -323,4 +324,4 @@ def test_a_window_of_a_picture_is_that_of_its_array_wherever_it_lies(seed):
     box = Box.around(*rng.uniform((-60, -60), (400, 300)).tolist(), side, side)
     expected = crops.window(image, box, (32, 32), roll)
     assert cv2.absdiff(crops.window(Picture(image), box, (32, 32), roll), expected).mean() < 1.5
-    assert cv2.absdiff(crops.grey_window(image, box, (32, 32), roll), crops.grey(expected)).mean() < 1.5
+    assert cv2.absdiff(crops.grey_window(image, box, (32, 32), roll), grey(expected)).mean() < 1.5

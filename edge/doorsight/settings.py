@@ -136,7 +136,7 @@ def load_doors(
         return _compatible([_door(common, given | named)], config)
     if chosen := given.get("door"):
         if chosen not in tables:
-            raise DoorsightError(f"{config} has no [doors.{chosen}]; leave --door out, or give {' or '.join(tables)}")
+            raise DoorsightError(f"{config} has no [doors.{chosen}]; name no door, or give {' or '.join(tables)}")
         tables = {chosen: tables[chosen]}
     if "source" in given and len(tables) > 1:
         raise DoorsightError(f"a source is given, but {config} has several doors; say whose it is with --door")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from doorsight.base.arrays import Image
+from doorsight.base.images import grey
 from doorsight.base.picture import Picture
 from doorsight.capture.framing import Region
 from doorsight.settings import WHOLE_PICTURE
@@ -34,7 +35,7 @@ def advice(
         given.append(f"the face is {face.width:.0f} px wide, and {GOOD_WIDTH} is better; {remedy}")
     scale = image.shape[1] / size[0] if size else 1
     inner = Box(*(scale * side for side in face)).scaled(INNER_FACE)
-    brightness = float(crops.grey(crops.window(image, inner, (16, 16))).mean())
+    brightness = float(grey(crops.window(image, inner, (16, 16))).mean())
     if brightness < BACKLIT_SHARE * scene:
         given.append("the face is much darker than what is behind it; aim away from the sky, or light the face")
     elif brightness < DARK:

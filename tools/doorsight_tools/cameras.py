@@ -13,6 +13,7 @@ from doorsight.errors import DoorsightError
 from doorsight.service.live.client import LocalView
 from doorsight.service.live.protocol import DoorStatus
 from doorsight.settings import DoorSettings, Settings, load_doors
+from doorsight_tools.terminal import counted
 
 INSTALLED_SETTINGS = Path("/etc/doorsight")
 
@@ -59,7 +60,7 @@ def find_door(name: str | None, config: Path | None) -> DoorSettings:
 
 def pick_camera(door: DoorSettings, index: int) -> Settings:
     if index >= len(door.cameras):
-        count = f"{len(door.cameras)} camera{'s' * (len(door.cameras) > 1)}"
+        count = counted(len(door.cameras), "camera")
         raise DoorsightError(f"the door {door.settings.door} has {count}, counted from 0; give a lower --camera")
     return door.cameras[index]
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Array, Image
+from doorsight.base.images import grey
 from doorsight.base.picture import Picture
 from doorsight.vision.faces import Box, Pixels
 
@@ -18,10 +19,6 @@ PORTRAIT_LANDMARKS = np.array(
 THUMBNAIL_SIDE = 48
 THUMBNAIL_LANDMARKS = (PORTRAIT_LANDMARKS - (8, 16)) * THUMBNAIL_SIDE / 96
 """A little tighter than the portrait, since Gabor and DoG cannot learn to ignore the wall behind."""
-
-
-def grey(image: Image) -> Image:
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
 
 def portrait(frame: Pixels, landmarks: Array) -> Image:

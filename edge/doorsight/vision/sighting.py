@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Array, Image
+from doorsight.base.images import grey
 from doorsight.base.picture import Picture
 from doorsight.events import Reason
 from doorsight.vision import crops
@@ -61,7 +62,7 @@ class Sighting:
 
     @cached_property
     def grey(self) -> Image:
-        return crops.grey(self.patch)
+        return grey(self.patch)
 
     @cached_property
     def thumbnail(self) -> Image:

@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Image
+from doorsight.base.images import grey
 from doorsight.base.picture import Picture
 from doorsight.capture.recorded import VideoFile
 from doorsight.doorway import Doorway
@@ -82,7 +83,7 @@ def _stages(gallery: Gallery | None) -> Stages:
     frame, face = _scene(40)
     gate, clock, sighting = MotionGate(), count(), Sighting.cut(frame, face)
     yield "motion gate, 640x480 frame", lambda: gate.regions(frame, next(clock) / FPS)
-    large, large_gate = Picture(cv2.resize(crops.grey(frame), (1920, 1080))), MotionGate()
+    large, large_gate = Picture(cv2.resize(grey(frame), (1920, 1080))), MotionGate()
     yield "motion gate, 1920x1080 frame", lambda: large_gate.regions(large, next(clock) / FPS)
     yield "crop, align and rate a face", lambda: Sighting.cut(frame, face).cues
     yield "DoG of a face", lambda: dog.zero_crossings(sighting.thumbnail)

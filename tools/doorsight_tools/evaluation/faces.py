@@ -9,6 +9,7 @@ import cv2
 from PIL import Image as Pillow
 
 from doorsight.base.arrays import Image
+from doorsight.base.images import grey
 from doorsight.errors import DoorsightError
 from doorsight.vision import crops
 from doorsight.vision.engine import Engine, EngineParts
@@ -58,7 +59,7 @@ class Cropper:
         return self._resized(photo)
 
     def _resized(self, face: Image) -> Image:
-        return cv2.resize(face if self._portraits else crops.grey(face), self._size, interpolation=cv2.INTER_AREA)
+        return cv2.resize(face if self._portraits else grey(face), self._size, interpolation=cv2.INTER_AREA)
 
 
 def read_faces(root: Path, cropper: Cropper, training: int, test: int) -> Faces:

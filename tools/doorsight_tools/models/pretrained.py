@@ -63,7 +63,7 @@ def _from_hub(repository: str, file: str, revision: str) -> Path:
 
 
 def _unavailable(cause: str) -> NetworksUnavailableError:
-    names = " and ".join(MANIFEST[network]["file"] for network in ("yunet", "sface"))
+    names = ", ".join(pin["file"] for pin in MANIFEST.values())
     return NetworksUnavailableError(
         f"{cause}; either let the build reach huggingface.co (with no --models), or put {names} in a folder and name it"
         " with --models or DOORSIGHT_MODELS, or build with --engine classic, which needs no download"

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Array, Image
+from doorsight.base.images import grey
 from doorsight.vision import crops
 from doorsight.vision.faces import Box
 
@@ -27,7 +28,7 @@ class Sensor:
         if self.infrared:
             image = cv2.merge([cv2.LUT(image[..., 2], (255 * np.linspace(0, 1, 256) ** 0.65).astype(np.uint8))] * 3)
         if self.grey:
-            image = cv2.cvtColor(crops.grey(image), cv2.COLOR_GRAY2BGR)
+            image = cv2.cvtColor(grey(image), cv2.COLOR_GRAY2BGR)
         grain = cv2.merge([rng.standard_normal(image.shape[:2], np.float32)] * 3)
         image = cv2.addWeighted(image, self.gain, grain, self.noise, 0, dtype=cv2.CV_8U)
         encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, self.jpeg_quality])[1]

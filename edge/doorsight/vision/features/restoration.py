@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Array, Image
+from doorsight.base.images import grey
 from doorsight.vision import crops
 from doorsight.vision.faces import Detector
 from doorsight.vision.features.registration import registration
@@ -49,7 +50,7 @@ def fusable(sightings: Sequence[Sighting]) -> list[Sighting]:
 
 
 def _halved(portrait: Image) -> Image:
-    return cv2.resize(crops.grey(portrait), (_HALF, _HALF), interpolation=cv2.INTER_AREA)
+    return cv2.resize(grey(portrait), (_HALF, _HALF), interpolation=cv2.INTER_AREA)
 
 
 def _registered(sighting: Sighting, template: Image) -> Image | None:

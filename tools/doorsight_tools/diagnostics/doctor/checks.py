@@ -20,6 +20,7 @@ from doorsight.vision.faces import Detector
 from doorsight_tools import cameras
 from doorsight_tools.diagnostics.doctor import mount
 from doorsight_tools.diagnostics.doctor.watching import Watched, watch
+from doorsight_tools.terminal import counted
 
 LOWEST_FPS = 4
 """A walker is in view for two or three seconds, and several views are needed."""
@@ -97,7 +98,7 @@ def _owner(path: Path) -> str | None:
 
 
 def _describe(gallery: Gallery, picture_check: bool) -> Iterator[Finding]:
-    people = f"{len(gallery.people)} {'person' if len(gallery.people) == 1 else 'people'}"
+    people = counted(len(gallery.people), "person")
     yield Finding("gallery", "ok", f"{people}, {gallery.engine.name} engine, built {gallery.built_at}")
     if picture_check and not gallery.engine.minifasnet:
         remedy = "with --engine hybrid" if gallery.engine.name == "classic" else "where the model hub can be reached"
@@ -127,6 +128,8 @@ def _check_camera(
         yield Finding("camera", "note", "parts of the video were damaged; check the network, or copy the file again")
     if detector is None:
         yield Finding("aim", "note", "faces were not looked for, since the detector is part of the gallery")
+    elif turn := mount.better_turn(watched.shots, detector):
+        yield Finding("aim", "FAULT", f"the picture is not upright; set rotation = {(settings.rotation + turn) % 360}")
     elif advice := mount.advice(watched.shots, settings, detector):
         yield from (Finding("aim", "note", text) for text in advice if not watched.is_black)
     else:

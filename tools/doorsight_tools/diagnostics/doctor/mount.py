@@ -77,9 +77,7 @@ def best_of(shots: Sequence[Shot]) -> Shot:
 
 
 def advice(shots: Sequence[Shot], settings: Settings, detector: Detector) -> list[str]:
-    """Nothing, if faces are upright, in shape, large enough and well lit."""
-    if turn := _better_turn(shots, detector):
-        return [f"the picture is not upright; set rotation = {(settings.rotation + turn) % 360}"]
+    """Nothing, if faces are level, in shape, large enough and well lit."""
     best, faces = best_of(shots), [shot.faces[0] for shot in shots if shot.faces]
     given = aiming.advice(best.picture.bgr(), [face.box for face in best.faces], settings.region)
     # The classic detector's boxes all have one shape.
@@ -100,7 +98,7 @@ def _faces(picture: Picture, detector: Detector | None) -> list[Face]:
     return faces_in(detector, picture, min(1, SEARCH_SIDE / max(picture.shape))) if detector else []
 
 
-def _better_turn(shots: Sequence[Shot], detector: Detector) -> int:
+def better_turn(shots: Sequence[Shot], detector: Detector) -> int:
     """The quarter turns that show a clear face where there was none, in degrees."""
     if any(shot.is_clear for shot in shots):
         return 0

@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 
 import click
-import cv2
 import jinja2
 
 from doorsight.base.arrays import Image
 from doorsight.base.files import Output, marked
+from doorsight.base.images import jpeg
 from doorsight.vision import crops
 from doorsight.vision.engine import Engine
 from doorsight_tools.gallery.enrolment.finding import faces_of
@@ -68,7 +68,7 @@ def _card(entry: Entry, root: Path, engine: Engine) -> _Card:
     images: list[Image] = []
     with contextlib.suppress(UnusableFileError):
         images = portraits_in(entry, engine)
-    jpegs = [cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes() for image in images]
+    jpegs = [jpeg(image, JPEG_QUALITY) for image in images]
     relative = entry.path.relative_to(root)
     shown = click.format_filename(Path(*relative.parts[1:] or relative.parts))
     return _Card(

@@ -19,6 +19,7 @@ CONFIRMED = ".confirmed"
 """In a visit's folder, this file says that somebody has looked again, and stands by the answer."""
 TRAIN = "train"
 """Frigate keeps its unsorted attempts here, beside its people. Double Take keeps its people in here."""
+FRIGATE = "faces"
 
 
 class SimilarNameError(DoorsightError):
@@ -66,6 +67,8 @@ def read_people_folder(root: Path, may_be_empty: bool = False) -> PeopleFolder:
         raise DoorsightError(
             f"{root} holds {len(names)} people, and the limit is {MOST_PEOPLE}; choose a smaller folder"
         )
+    if files.get(FRIGATE) and all(path.parent.name != FRIGATE for path in files[FRIGATE]):
+        raise DoorsightError(f"{root / FRIGATE} is a library of people, and no person; move its folders up into {root}")
     for name in names:
         # A backslash is legal in a folder that exists.
         if fault := name_fault(name.replace("\\", "_")):
@@ -110,9 +113,7 @@ def new_name(typed: str) -> str:
     if not fault and (name.lower() in (*CLUTTER_NAMES, STRANGERS) or name == TRAIN):
         fault = "a folder of that name has another purpose"
     if fault:
-        raise DoorsightError(
-            f"'{legible(name[:60])}' cannot be a folder's name, as a person's must: {fault}; choose another"
-        )
+        raise DoorsightError(f"'{legible(name[:60])}' cannot be a name: {fault}; choose another")
     return name
 
 
@@ -127,7 +128,10 @@ def files_below(folder: Path, visited: set[Path] | None = None) -> Iterator[Path
 
 
 def signature(root: Path) -> str:
-    """Changes with anything that could change a build, and not when the folder moves. It reads no file."""
+    """Changes with anything that could change a build, and not when the folder moves. It reads no file.
+
+    Times count in whole seconds, since a backup keeps no more.
+    """
     digest, visited = hashlib.sha256(), set()
 
     def walk(folder: str, relative: str) -> None:
@@ -136,7 +140,7 @@ def signature(root: Path) -> str:
                 status = entry.stat()
                 if not entry.is_dir():
                     if entry.name == CONFIRMED or not (entry.name[0] == "." or entry.name.lower() in CLUTTER_NAMES):
-                        digest.update(os.fsencode(f"{relative}/{entry.name} {status.st_size} {status.st_mtime_ns}\0"))
+                        digest.update(os.fsencode(f"{relative}/{entry.name} {status.st_size} {int(status.st_mtime)}\0"))
                 elif not (entry.name.startswith(".") or (entry.name == TRAIN and not relative)):
                     digest.update(os.fsencode(f"{entry.name}/" * (not relative)))
                     if (place := os.path.realpath(entry) if entry.is_symlink() else entry.path) not in visited:
