@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from doorsight.errors import DoorsightError
 from doorsight_tools.household.answers import read_answers
-from doorsight_tools.household.page.password import TRIES_EACH
+from doorsight_tools.household.page.password import TRIES_EACH, Password
 from doorsight_tools.household.page.server import Listening
 from learning_support import ADA, cli, make_home, make_visit
 from page_support import PHONE, button, served, tab
@@ -98,6 +98,13 @@ def test_a_password_is_stored_only_as_a_hash(home):
         cli("password", "hash", input="1234\n")
     with pytest.raises(DoorsightError, match="would be overwritten"):
         cli("password", "people/Ada/1.pgm", input=f"{PASSWORD}\n")
+
+
+def test_a_piped_password_is_the_one_that_a_browser_sends(home):
+    cli("password", "hash", input=f"{PASSWORD}\r\n".encode("utf-8-sig"))
+    assert Password(Path("hash")).matches(PASSWORD, "phone")
+    with pytest.raises(DoorsightError, match="not UTF-8"):
+        cli("password", "hash", input=PASSWORD.encode("utf-16"))
 
 
 def test_behind_a_proxy_it_takes_a_login_a_token_and_few_guesses(home, choice):

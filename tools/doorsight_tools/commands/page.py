@@ -105,7 +105,10 @@ def password(file: Path) -> None:
     if sys.stdin.isatty():
         typed = click.prompt("Password for the page", hide_input=True, confirmation_prompt=True)
     else:
-        typed = sys.stdin.readline().rstrip("\r\n")
+        try:
+            typed = sys.stdin.buffer.readline().decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError as error:
+            raise DoorsightError("the password is not UTF-8 text; save it as UTF-8, or type it") from error
     write_password(file, typed)
     click.echo(f"Wrote {file}; a page that is running takes it when it starts again")
 
