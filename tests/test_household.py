@@ -177,7 +177,8 @@ def test_a_name_that_is_accepted_is_listed_and_built(home, name):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("", "empty"),
+        ("", "^the name is blank"),
+        (" \u3000", "^the name is blank"),
         ("..", "dot"),
         ("Mum/Dad", "slash"),
         ("../outside", "slash"),
@@ -231,6 +232,18 @@ def test_a_folder_is_not_merged_into_a_link_to_itself(home):
     for names in (("Ada", "Mum"), ("Mum", "Ada")):
         with pytest.raises(DoorsightError, match="link"):
             home.merge(*names)
+    assert contents(Path()) == before
+
+
+@pytest.mark.parametrize("to", ["Ben", None])
+@pytest.mark.parametrize(("link", "name", "folder"), [("Cleo", "Cleo", ""), ("Ada/album", "Ada", "album/")])
+def test_no_picture_is_taken_out_of_a_linked_album(home, link, name, folder, to):
+    Path("album").mkdir()
+    shutil.copy(CLEO[0], "album/mine.pgm")
+    Path("people", link).symlink_to(Path("album").absolute())
+    before = contents(Path())
+    with pytest.raises(DoorsightError, match="linked album"):
+        home.move_picture(name, f"{folder}mine.pgm", to)
     assert contents(Path()) == before
 
 

@@ -68,6 +68,11 @@ def refuse_illegible(name: str) -> None:
         raise DoorsightError(f"'{legible(name)}' cannot be a name: {cause}; rename the folder by hand first")
 
 
+def _refuse_blank(name: str) -> None:
+    if not name.strip():
+        raise DoorsightError("the name is blank; type what this person is called")
+
+
 class Home:
     def __init__(
         self,
@@ -263,6 +268,7 @@ class Home:
     # People
 
     def rename(self, old: str, new: str) -> str:
+        _refuse_blank(new)
         with self.locked():
             old, new = self.name(old), new_name(new)
             everyone = person_folders(self.people)
@@ -306,8 +312,12 @@ class Home:
         """To another person or, with None, out of use. Returns its name there."""
         with self.locked():
             own = self._folders(name)
+            path = folders.file_in(own, file)
+            if not (album := path.parent.resolve()).is_relative_to(self.people.resolve()):
+                cause = f"that picture is your original, in the linked album {legible(str(album))}"
+                raise DoorsightError(f"{cause}; move it yourself, or replace the link with a copy of the album")
             target = own[0] / folders.REMOVED if to is None else self._folders(to)[0]
-            return folders.shown_path(folders.move_into(folders.file_in(own, file), target), target)
+            return folders.shown_path(folders.move_into(path, target), target)
 
     def restore_picture(self, name: str, file: str) -> None:
         with self.locked():
@@ -315,6 +325,7 @@ class Home:
             folders.move_into(folders.file_in([person / folders.REMOVED], file), person)
 
     def _folder_to_add_to(self, name: str, may_be_new: bool, distinct: bool) -> Path:
+        _refuse_blank(name)
         person = folder_for(self.people, name, distinct)
         if not (may_be_new or person.exists() or person.name == STRANGERS):
             raise StaleError(f"there is nobody called {person.name} now; add them as somebody new")
