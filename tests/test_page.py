@@ -215,6 +215,17 @@ def test_people_are_added_corrected_renamed_merged_and_forgotten_from_a_phone(ho
     assert wrong.read_bytes() == b""
 
 
+def test_visits_from_before_somebody_was_in_the_gallery_are_not_held_against_them(home, address, browser):
+    build = "build", "people", "-o", "home.gallery"
+    say(home, "Cleo", *(make_visit(home.visits, photo, age_s=60) for photo in CLEO[:2]))
+    cli(*build)
+    make_visit(home.visits, CLEO[2], "Cleo")
+    say(home, "Cleo", make_visit(home.visits, CLEO[3]))
+    cli(*build)
+    with tab(browser, f"{address}#person?name=Cleo", **PHONE) as page:
+        expect(page.locator(".person")).to_contain_text("Named on 1 of their last 2 visits")
+
+
 def test_a_damaged_visit_or_a_bad_folder_is_named_and_stops_nothing(home, address, browser):
     make_visit(home.visits, ADA[5])
     cut = make_visit(home.visits, ADA[6])

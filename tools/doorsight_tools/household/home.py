@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -129,6 +130,13 @@ class Home:
         built = (place_of(self.gallery), self.checksum(), folder_signature)
         return any((record.place, record.checksum, record.signature) == built for record in ledger.records("gallery"))
 
+    def known_since(self) -> dict[str, float]:
+        """By id, when each came into the gallery. It is 0 if the gallery was built elsewhere."""
+        own = (record for record in ledger.records("gallery") if record.place == place_of(self.gallery))
+        noted = {resident.id: resident.since_s for record in own for resident in record.residents}
+        gallery = self.current_gallery()
+        return {person.id: noted.get(person.id, 0) for person in gallery.people} if gallery else {}
+
     def name(self, typed: str) -> str:
         """The name of the person who is meant."""
         names = [name for name in person_folders(self.people) if name != STRANGERS]
@@ -193,11 +201,13 @@ class Home:
                     survey.identities[name].save(paths[0])
             for leftover in leftovers(path):
                 leftover.unlink()
+            since = self.known_since()
+            residents = [replace(each, since_s=since.get(each.id, time.time())) for each in survey.residents()]
             # Noted first as well, so that `forget` finds what a killed build leaves.
             if not path.exists():
                 self.remember("gallery", path, survey)
             gallery.save(path)
-            record = Record("gallery", place_of(path), place_of(self.people), survey.residents(), survey.signature)
+            record = Record("gallery", place_of(path), place_of(self.people), residents, survey.signature)
             ledger.note(replace(record, checksum=stored_checksum(path)))
 
     def remember(self, kind: ledger.Kind, path: Path, survey: Survey | None = None) -> None:

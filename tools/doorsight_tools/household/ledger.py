@@ -20,6 +20,8 @@ class Resident(msgspec.Struct, frozen=True):
     id: str
     files: list[str] = []
     """Short hashes of a few, by which their folder is known after it has been renamed or moved."""
+    since_s: float = 0
+    """The Unix time at which they came into the gallery, if that is known."""
 
 
 class Record(msgspec.Struct, frozen=True):

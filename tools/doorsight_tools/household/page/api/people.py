@@ -1,5 +1,6 @@
 """The People tab."""
 
+import math
 import shutil
 import tempfile
 import threading
@@ -61,7 +62,7 @@ def add_routes(routes: flask.Blueprint, page: Page) -> None:
     def people() -> Json:
         snapshot, survey = page.snapshot(), page.survey
         names = [*snapshot.people, *([STRANGERS] if _entries(survey, STRANGERS) else [])]
-        recent, warnings = _recent_visits(snapshot), survey.household.warnings if survey else []
+        recent, warnings = _recent_visits(page, snapshot), survey.household.warnings if survey else []
         return {
             "people": [_summary(survey, name, recent[name]) for name in names],
             "warnings": [text for text in warnings if HELD_BACK not in text][:MOST_WARNINGS],
@@ -72,7 +73,7 @@ def add_routes(routes: flask.Blueprint, page: Page) -> None:
     def person() -> Json:
         snapshot, survey, name = page.snapshot(), page.survey, flask.request.args.get("name", "")
         items = [_item(survey, entries) for entries in _occasions(survey, name)] if survey else []
-        return _summary(survey, name, _recent_visits(snapshot)[name]) | {
+        return _summary(survey, name, _recent_visits(page, snapshot)[name]) | {
             "exists": name in (*snapshot.people, STRANGERS),
             "items": sorted(
                 items, key=lambda item: (not item["disputed"], item["used"] or item["spare"], item["spare"])
@@ -186,11 +187,14 @@ def _item(survey: Survey, entries: list[Entry]) -> Json:
     }
 
 
-def _recent_visits(snapshot: Snapshot) -> dict[str | None, list[bool]]:
-    """For each person, whether the door named them on each of their latest visits."""
+def _recent_visits(page: Page, snapshot: Snapshot) -> dict[str | None, list[bool]]:
+    """For each person, whether the door named them on each of their latest visits since they came into the gallery."""
+    survey, by_id = page.survey, page.home.known_since()
+    since = {name: by_id.get(each.id, math.inf) for name, each in survey.identities.items()} if survey else {}
     named: dict[str | None, list[bool]] = defaultdict(list)
     for visit in snapshot.visits.values():
-        if (name := snapshot.person_of(visit)) and len(named[name]) < RECENT_VISITS and visit.reason != "picture":
+        name = snapshot.person_of(visit) or ""
+        if visit.time_s >= since.get(name, math.inf) and len(named[name]) < RECENT_VISITS and visit.reason != "picture":
             named[name].append(snapshot.names.now(visit.name, visit.time_s) == name)
     return named
 

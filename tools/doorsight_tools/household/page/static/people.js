@@ -25,7 +25,7 @@ export function facts(person) {
   const sources = [person.photographs && counted(person.photographs, "photograph"), person.answers && counted(person.answers, "visit")].filter(Boolean);
   return [
     h("p.muted", {}, sources.length ? `Known from ${sources.join(" and ")}` : person.reading ? "Reading their pictures…" : "No usable face yet"),
-    person.visits > 0 && h("p", {}, person.visits === 1 ? `${person.named ? "Named" : "Not named"} on their only visit so far` : `Named on ${person.named} of their last ${person.visits} visits`),
+    person.visits > 0 && h("p", {}, person.visits === 1 ? `${person.named ? "Named" : "Not named"} on their last visit` : `Named on ${person.named} of their last ${person.visits} visits`),
     person.visits > 1 && h("meter", {max: person.visits, value: person.named, low: 0.7 * person.visits, optimum: person.visits, "aria-hidden": true}),
     person.disputes > 0 && h("p", {}, h("span.tag.unsure", {}, `${counted(person.disputes, "answer")} to check`)),
     person.to_add && h("p.muted.small", {}, `Worth adding: ${person.to_add}`),
