@@ -11,18 +11,23 @@ const ARROWS = {ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowD
 const place = (element, [left, top, right, bottom]) => Object.assign(element.style,
   {left: `${100 * left}%`, top: `${100 * top}%`, width: `${100 * (right - left)}%`, height: `${100 * (bottom - top)}%`});
 
-export function aim(root, camera, inUse, close) {
+export function aim(root, camera, inUse, oneOfSeveral, close) {
   const region = [...inUse], image = h("img", {alt: "The camera’s picture", draggable: false});
   const boxes = h("div"), shade = h(".shade"), outline = h(".region"), advice = h("div", {role: "status"}), fault = h("div"), setting = h("div");
   const view = h(".view", {}, h(".clip", {}, image, boxes, shade), outline);
-  const line = () => `region = [${region.map(share => share.toFixed(2)).join(", ")}]`;
+  const key = () => `region = [${region.map(share => share.toFixed(2)).join(", ")}]`;
+  // The daemon does not tell a camera's source, which may hold a password.
+  const line = () => oneOfSeveral ? `{source = "…", ${key()}}` : key();
+  const where = oneOfSeveral
+    ? `write camera ${camera.camera}’s own entry in the door’s source list like this (the first is camera 0). Put its source in place of the dots, keep its other keys`
+    : "put this line in the door’s settings";
   let advisedAt = 0;
 
   function draw() {
     for (const element of [outline, shade]) place(element, region);
     const changed = region.some((share, side) => Math.abs(share - inUse[side]) >= NUDGE / 2);
     show(setting, {changed, line: line()}, () => changed
-      ? h(".stack", {}, h("p", {}, "To watch only this part, put this line in the door’s settings, and restart it:"),
+      ? h(".stack", {}, h("p", {}, `To watch only this part, ${where}, and restart the daemon:`),
           h(".actions", {}, h("code.setting", {}, line()), button("Copy", () => navigator.clipboard.writeText(line()).then(() => say("Copied")))))
       : h("p.muted", {}, "Drag a corner to leave out the street or the neighbours. Nothing that you see here is stored."));
   }

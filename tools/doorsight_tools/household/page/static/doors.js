@@ -12,7 +12,7 @@ const MISSED = {
 export const galleryState = door => door.current ? ["recognized", "Has the latest gallery"]
   : door.error ? ["stranger", `Refused the latest gallery: ${door.error}`]
   : door.elsewhere ? ["unsure", `Reads another gallery, ${door.gallery}`]
-  : ["unsure", "Has an older gallery"];
+  : ["unsure", "Has a different gallery"];
 
 export function doors(root) {
   const faults = h("div"), cards = h("div"), nothing = h("div"), parts = new Map();
@@ -22,8 +22,8 @@ export function doors(root) {
     const status = h("div");
     parts.set(`${site}/${door}`, status);
     const views = Array.from({length: live ? cameras.length : 0}, (_, camera) => {
-      const place = h("div"), label = cameras.length > 1 ? `Live view of camera ${camera + 1}` : "Live view";
-      const closed = () => place.replaceChildren(button(label, () => aim(place, {site, door, camera}, cameras[camera], closed), ".primary"));
+      const place = h("div"), label = cameras.length > 1 ? `Live view of camera ${camera}` : "Live view";
+      const closed = () => place.replaceChildren(button(label, () => aim(place, {site, door, camera}, cameras[camera], cameras.length > 1, closed), ".primary"));
       closed();
       return place;
     });
@@ -59,7 +59,7 @@ function status(door) {
     h(".heading", {}, h("h2", {}, door.door, door.site && h("span.muted", {}, ` on ${door.site}`)),
       h(`span.tag.${door.online ? "recognized" : "stranger"}`, {}, door.online ? "Watching" : "Offline"), h(`span.tag.${tone}`, {}, text)),
     [...faults].map(fault => h("p.warning", {}, sentence(fault))),
-    h("dl", {}, [...figures, ...(door.live_view ? [["In view", inView.join(", ") || "nobody"]] : [])]
+    h("dl", {}, [...figures, ...(door.live_view ? [["Seen just now", inView.join(", ") || "nobody"]] : [])]
       .map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, String(value))))),
     missed.length > 0 && h("p.muted.small", {}, `Faces that got no name since it started: ${missed.join(", ")}.`));
 }
