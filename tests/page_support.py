@@ -15,8 +15,8 @@ expect.set_options(timeout=60_000)
 
 
 @contextmanager
-def served(home, where=None, first_gallery=False):
-    page = Page(home, home.people.parent / "no-daemons", Caps(200, 14))
+def served(home, where=None, first_gallery=False, runtime=None):
+    page = Page(home, runtime or home.people.parent / "no-daemons", Caps(200, 14))
     server, address = open_server(page, where or Listening())
     threading.Thread(target=server.serve).start()
     page.start(first_gallery)

@@ -35,12 +35,13 @@ def _say_finished(_: None) -> None:
 @gallery_argument
 @click.argument("runtime", type=options.PATH)
 @click.argument("wait_s", type=float)
-def install(gallery: Path, runtime: Path, wait_s: float) -> None:
-    """Replace GALLERY with standard input, and say which daemons took it."""
+@click.argument("first", type=bool, default=False)
+def install(gallery: Path, runtime: Path, wait_s: float, first: bool) -> None:
+    """Replace GALLERY with standard input, and say which daemons took it. With FIRST, only if there is none."""
     from doorsight_tools.household.remote import installing
     from doorsight_tools.household.remote.messages import send
 
-    for answer in installing.install(sys.stdin.buffer.read(), gallery, runtime, wait_s):
+    for answer in installing.install(sys.stdin.buffer.read(), gallery, runtime, wait_s, first):
         send(answer)
 
 
@@ -61,9 +62,8 @@ def visits(visits_dir: Path) -> None:
     from doorsight_tools.household.remote.messages import SentVisit, send
 
     if not visits_dir.is_dir():
-        raise DoorsightError(
-            f"no visits are recorded in {visits_dir}; set visits_dir in the door's settings, or give --remote-visits"
-        )
+        remedy = "if the door is running, set visits_dir in its settings, or give --remote-visits"
+        raise DoorsightError(f"no door has started recording visits in {visits_dir}; {remedy}")
     had = msgspec.json.decode(sys.stdin.buffer.read(), type=set[str])
     for path in visit_files(visits_dir):
         if path.name not in had:
@@ -104,6 +104,15 @@ def erase(visits_dir: Path) -> None:
     subject = msgspec.json.decode(sys.stdin.buffer.read(), type=visits.Subject)
     if visits_dir.exists():
         visits.erase(visits.find_traces(visits_dir, subject), subject, leave_marks=False)
+
+
+@device.command()
+@gallery_argument
+def has(gallery: Path) -> None:
+    """Say whether GALLERY exists."""
+    from doorsight_tools.household.remote.messages import send
+
+    send(gallery.exists())
 
 
 @device.command()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.argument("visits_dir", type=options.PATH, default=options.VISITS)
 @click.argument("people_dir", type=options.PATH, default=options.PEOPLE)
 @click.option("-o", "--output", type=options.PATH, default=options.GALLERY, show_default=True, help="The gallery.")
-@click.option("--empty", is_flag=True, help="Make the folders, and a first gallery, even one of nobody.")
+@click.option("--empty", is_flag=True, help="Make the folders, and a gallery wherever there is none, even of nobody.")
 @click.option("--host", multiple=True, help="A Pi to pull from, deliver to and show. Give it once for each.")
 @click.option("--runtime", type=options.PATH, help="Where the daemons on this machine report, if not /run/doorsight.")
 @click.option(

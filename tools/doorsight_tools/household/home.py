@@ -213,12 +213,13 @@ class Home:
     def remember(self, kind: ledger.Kind, path: Path, survey: Survey | None = None) -> None:
         ledger.note(Record(kind, place_of(path), place_of(self.people), survey.residents() if survey else []))
 
-    def deliver(self, host: Host) -> list[str]:
+    def deliver(self, host: Host, first: bool = False) -> list[str]:
         """Again if the gallery changes on the way, so that no delivery overtakes a `forget`."""
         while True:
-            sent, said = self.checksum(), list(host.push(self.gallery))
+            sent, said = self.checksum(), list(host.push(self.gallery, first=first))
             if self.checksum() == sent:
                 return said
+            first = False
 
     # Answers
 

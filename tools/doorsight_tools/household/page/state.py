@@ -47,7 +47,7 @@ class Page:
     def __init__(self, home: Home, runtime: Path | None, caps: Caps) -> None:
         assert home.visits
         self.home, self.runtime, self.parts = home, runtime, home.parts()
-        self.remote = [RemoteSite(host, home.visits, caps) for host in home.hosts]
+        self.remote = [RemoteSite(host, home, caps) for host in home.hosts]
         self.sites: list[Site] = [LocalSite(runtime), *self.remote]
         self.updater = Updater(home)
         self.survey: Survey | None = None
@@ -64,9 +64,9 @@ class Page:
     def start(self, first_gallery: bool = False) -> None:
         threading.Thread(target=self._keep_surveying, name="survey", daemon=True).start()
         for site in self.remote:
-            site.start()
+            site.start(first_gallery)
         if first_gallery and not self.home.gallery.exists():
-            self.updater.start()
+            self.updater.start(deliver=False)  # each site sends it on, if its Pi has none
 
     def close(self) -> None:
         self._closed.set()

@@ -38,12 +38,14 @@ class Updater:
     def __init__(self, home: Home) -> None:
         self._home, self._turn = home, threading.Lock()
         self._proposal: Proposal | None = None
+        self._delivers = True
         self.update = Update()
 
-    def start(self) -> None:
+    def start(self, deliver: bool = True) -> None:
         with self._turn:
             if self.update.stage not in ("building", "delivering"):
                 self._proposal, self.update = None, Update(self.update.number + 1, "building")
+                self._delivers = deliver
                 self._run(self._build)
 
     def settle(self, number: int, accept: bool) -> None:
@@ -76,7 +78,7 @@ class Updater:
         proposal = home.propose(home.survey())
         household = proposal.survey.household
         objections = [f"{name} would no longer be named at all" for name in proposal.lost]
-        for host, lost in home.losses_on_hosts(proposal).items():
+        for host, lost in home.losses_on_hosts(proposal).items() if self._delivers else ():
             objections += [f"{name} would no longer be named by {host}" for name in lost]
         left_out = [
             legible(f"{entry.path.relative_to(household.root)}: {entry.reason}")
@@ -106,8 +108,9 @@ class Updater:
             self._build()
             return
         self.update = replace(self.update, stage="delivering")
+        hosts = self._home.hosts if self._delivers else ()
         with ThreadPoolExecutor() as pool:
-            faults = [fault for fault in pool.map(self._deliver, self._home.hosts) if fault]
+            faults = [fault for fault in pool.map(self._deliver, hosts) if fault]
         self.update = replace(self.update, stage="done", faults=faults)
 
     def _deliver(self, host: Host) -> str:

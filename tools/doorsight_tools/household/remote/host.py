@@ -22,6 +22,10 @@ SSH_FAILED, NOT_FOUND = 255, 127
 PATIENCE = ("-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=10")
 
 
+class UnreachableError(DoorsightError):
+    """Doorsight could not be run on the host at all."""
+
+
 @dataclass(frozen=True)
 class Host:
     name: str
@@ -39,16 +43,19 @@ class Host:
     def remember(self, local_end: Path, doors: Collection[str] = ()) -> None:
         ledger.note(ledger.Record("host", self.name, ledger.place_of(local_end), host=asdict(self), doors=set(doors)))
 
-    def push(self, gallery: Path, wait_s: float = 30) -> Iterator[str]:
+    def push(self, gallery: Path, wait_s: float = 30, first: bool = False) -> Iterator[str]:
         """As `install`, and the host is remembered once it holds the gallery."""
-        for line in self.install(gallery, wait_s):
+        for line in self.install(gallery, wait_s, first):
             self.remember(gallery)
             yield line
 
-    def install(self, gallery: Path, wait_s: float = 30) -> Iterator[str]:
-        """Lines that say what became of it. It is an error if a running daemon did not take it."""
+    def install(self, gallery: Path, wait_s: float = 30, first: bool = False) -> Iterator[str]:
+        """Lines that say what became of it. It is an error if a running daemon did not take it.
+
+        A `first` gallery replaces none.
+        """
         Gallery.load(gallery)
-        arguments = ["install", self.remote_gallery, self.remote_runtime, str(wait_s)]
+        arguments = ["install", self.remote_gallery, self.remote_runtime, str(wait_s), *(["true"] if first else [])]
         answers = list(self._ask(arguments, gallery.read_bytes(), DoorAnswer))
         for answer in answers:
             if answer.outcome == "refused":
@@ -75,6 +82,10 @@ class Host:
     def changes(self) -> Generator[bool, None, None]:
         """Every few seconds and without end, whether its recorded visits have changed."""
         return self._ask(["watch", self.remote_visits], b"", bool)
+
+    def has_gallery(self) -> bool:
+        (has,) = self._ask(["has", self.remote_gallery], b"", bool)
+        return has
 
     def people(self) -> dict[str, str]:
         """The id of each person in its gallery, by name."""
@@ -107,7 +118,7 @@ class Host:
             try:
                 process = subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE, stderr=complaints)
             except FileNotFoundError as error:
-                raise DoorsightError(f"cannot run {command[0]}; install OpenSSH's client, or check --ssh") from error
+                raise UnreachableError(f"cannot run {command[0]}; install OpenSSH's client, or check --ssh") from error
             with process:
                 for line in process.stdout or ():
                     _, marked, message = line.partition(MARK)
@@ -130,14 +141,14 @@ class Host:
     def _failure(self, status: int, complaints: str) -> DoorsightError:
         cause = (complaints.strip().splitlines() or ["no answer"])[-1].strip().removeprefix("error: ")
         if status == SSH_FAILED:
-            return DoorsightError(f"ssh to {self.name} failed ({cause}); check that `ssh {self.name}` logs you in")
+            return UnreachableError(f"ssh to {self.name} failed ({cause}); check that `ssh {self.name}` logs you in")
         if cause.startswith("sudo") or "sudo: " in cause:
             remedy = "log in as the user who ran the installer or, on a Pi set up by hand, give --no-sudo"
-            return DoorsightError(f"on {self.name}: {cause}; {remedy}")
+            return UnreachableError(f"on {self.name}: {cause}; {remedy}")
         if "No such command" in cause:
             return self._other_version()
         if status in (0, NOT_FOUND):
-            return DoorsightError(f"on {self.name}: {cause}; install Doorsight there, or give --remote-program")
+            return UnreachableError(f"on {self.name}: {cause}; install Doorsight there, or give --remote-program")
         return DoorsightError(f"on {self.name}: {cause}")
 
 

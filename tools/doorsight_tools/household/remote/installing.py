@@ -26,7 +26,7 @@ class _Status(msgspec.Struct):
     doors: list[str]
 
 
-def install(data: bytes, target: Path, runtime: Path, wait_s: float) -> list[DoorAnswer]:
+def install(data: bytes, target: Path, runtime: Path, wait_s: float, first: bool = False) -> list[DoorAnswer]:
     """If a daemon refuses the gallery the old one is put back, so that a restart finds one that works."""
     target = target.resolve()
     if target.is_dir() or not target.parent.is_dir():
@@ -34,6 +34,8 @@ def install(data: bytes, target: Path, runtime: Path, wait_s: float) -> list[Doo
     if target.exists():
         replace(GALLERY, option="--remote-gallery").check(target)
     with locked(target.parent), _scratch_folder(target) as folder:
+        if first and target.exists():
+            raise DoorsightError("it has a gallery by now, and keeps it; Rebuild replaces it")
         new, old = Path(folder, "received"), Path(folder, "previous")
         write_atomically(new, data)
         Gallery.load(new)

@@ -8,6 +8,7 @@ import msgspec
 from doorsight.base.names import legible
 from doorsight_tools.household.page.access import csrf_token
 from doorsight_tools.household.page.api.messages import Json, body
+from doorsight_tools.household.page.sites import RemoteSite
 from doorsight_tools.household.page.state import Page, Snapshot
 
 MOST_PROBLEMS = 3
@@ -30,9 +31,8 @@ def add_routes(routes: flask.Blueprint, page: Page) -> None:
     @routes.get("/api/state")
     def state() -> Json:
         snapshot, survey, home = page.snapshot(), page.survey, page.home
-        faults = [page.survey_fault, *(site.pull_fault for site in page.remote), *snapshot.problems[:MOST_PROBLEMS]]
+        faults = [page.survey_fault, *(site.problem for site in page.remote), *snapshot.problems[:MOST_PROBLEMS]]
         checksum = home.checksum()
-        doors = [door for site in page.remote for door in site.doors() or []]
         entries = survey.household.entries if survey else []
         return counts(snapshot) | {
             "version": f"{snapshot.version} {survey and survey.signature} {page.surveying}",
@@ -40,7 +40,7 @@ def add_routes(routes: flask.Blueprint, page: Page) -> None:
             "people": snapshot.people,
             "disputes": len({entry.occasion for entry in entries if entry.rival is not None}),
             "gallery": "absent" if not checksum else "current" if home.is_up_to_date(snapshot.signature) else "stale",
-            "behind": [door.door for door in doors if checksum and door.checksum != checksum],
+            "hosts": [_standing(site, checksum) for site in page.remote],
             "update": msgspec.to_builtins(page.updater.update),
             "problems": [legible(fault) for fault in faults if fault],
         }
@@ -55,3 +55,12 @@ def add_routes(routes: flask.Blueprint, page: Page) -> None:
         settlement = body(_Settlement)
         page.updater.settle(settlement.number, settlement.accept)
         return {}
+
+
+def _standing(site: RemoteSite, checksum: str | None) -> str:
+    doors = site.doors()
+    if site.unreachable or site.fault:
+        return "unreachable"
+    if not doors:
+        return "asking" if doors is None else "stopped"
+    return "current" if all(door.checksum == checksum for door in doors) else "different"

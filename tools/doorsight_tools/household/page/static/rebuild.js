@@ -8,15 +8,19 @@ import {complain} from "./toast.js";
 
 const trigger = document.getElementById("rebuild"), standing = document.getElementById("standing");
 const BUSY = {building: "Building the gallery…", delivering: "Sending it to the doors…"};
+const HOSTS = {  // the worst first
+  unreachable: "A door cannot be reached", stopped: "A door is not running", different: "A door has a different gallery", asking: "Asking the doors…",
+};
 let open;
 
 export const isWatching = () => Boolean(open) || state.update?.stage in BUSY;
 
 export async function drawRebuild() {
-  const {update, gallery, behind} = state, due = gallery !== "current" || behind.length > 0 || update.faults.length > 0;
+  const {update, gallery, hosts} = state, due = gallery !== "current" || hosts.includes("different") || update.faults.length > 0;
+  const worst = Object.keys(HOSTS).find(each => hosts.includes(each));
   trigger.className = due && !(update.stage in BUSY) ? "primary" : "";
   standing.textContent = update.stage in BUSY ? "Rebuilding…" : gallery === "absent" ? "No gallery yet"
-    : gallery === "stale" ? "Gallery out of date" : due ? "A door is out of date" : "Gallery up to date";
+    : gallery === "stale" ? "Gallery out of date" : HOSTS[worst] ?? (due ? "The last Rebuild failed" : "Gallery up to date");
   if (!open || update.number < open.number) return;
   const {content, close} = open, sites = update.stage === "done" ? (await get("doors")).sites : [];
   const doors = sites.flatMap(site => site.doors.map(door => ({name: site.name ? `${door.door} on ${site.name}` : door.door, state: galleryState(door)})));
