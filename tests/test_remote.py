@@ -23,6 +23,9 @@ from playwright.sync_api import expect
 
 from doorsight.errors import DoorsightError
 from doorsight.gallery.file import Gallery, stored_checksum
+from doorsight.settings import load_doors
+from doorsight_tools.household.page import sites
+from doorsight_tools.household.remote.host import Host
 from doorsight_tools.simulation.demo.scene import RESIDENTS, film, hallway
 from learning_support import (
     ADA,
@@ -39,7 +42,7 @@ from learning_support import (
     stop,
     visits_in,
 )
-from page_support import LAPTOP, PHONE, button, tab
+from page_support import LAPTOP, PHONE, button, served, tab
 from support import BIN, doorsight, error_of, run
 
 SUDO = """#!/bin/sh
@@ -90,6 +93,11 @@ class Pi:
     @property
     def gallery(self):
         return self.root / "home.gallery"
+
+    @property
+    def host(self):
+        *places, _, ssh = self.options
+        return Host("pi", ssh, True, *(place.partition("=")[2] for place in places))
 
     def run(self, *arguments, **options):
         return run(self.program, arguments[0], *self.options, *arguments[1:], **options)
@@ -230,6 +238,101 @@ def test_a_pull_deletes_no_visit_of_a_door_elsewhere(pi, tmp_path):
     assert elsewhere.exists()
 
 
+def test_two_pis_with_one_door_name_delete_only_their_own_visits(pi, tmp_path):
+    pulled, other = tmp_path / "pulled", tmp_path / "other"
+    first, second = (make_visit(visits, ADA[0], age_s=20 * 86400) for visits in (pi.root / "visits", other))
+    cli("pull", "pi", "-o", pulled, *pi.options)
+    from_other = ["pull", "other", "-o", pulled, *pi.options[:2], *pi.options[3:], "--remote-visits", other]
+    cli(*from_other)
+    cli("pull", "pi", "-o", pulled, *pi.options)
+    assert {first.name, second.name} <= {path.name for path in visits_in(pulled)}
+    second.unlink()
+    assert "Deleted 1 " in cli(*from_other)
+
+    later = make_visit(pi.root / "visits", ADA[0])
+    cli("pull", "pi-by-another-name", "-o", pulled, *pi.options)
+    assert all((pulled / "front" / path.name).exists() for path in (first, later))
+
+
+def test_push_asks_only_if_the_pi_would_lose_somebody(pi, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make_home(tmp_path, Ada=ADA[:2], Ben=BEN[:2], Benny=BEN[2:4])
+    cli("build", "people", "-o", "home.gallery", "--engine", "classic")
+    push, before = ["push", "home.gallery", "pi", *pi.options], ids_in(pi.gallery)
+    with pytest.raises(DoorsightError, match=r"would lose Cleo.*--yes"):
+        cli(*push)
+    assert ids_in(pi.gallery) == before
+    cli(*push, "--yes")
+    cli("merge", "Benny", "Ben")
+    cli("rename", "Ada", "Mum")
+    cli(*push)
+    assert list(ids_in(pi.gallery)) == ["Ben", "Mum"]
+    pi.gallery.write_bytes(pi.gallery.read_bytes()[:5000])
+    assert "Copied" in cli(*push)
+
+
+def test_a_pi_gets_its_first_gallery_once_it_is_reached(pi, browser, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(sites, "RETRY_S", 0.5)
+    home = make_home(tmp_path, Ada=ADA[:1])
+    home.adopt(home.propose(home.survey()))
+    pi.gallery.unlink()
+    shutil.rmtree(pi.root / "visits")
+    config, working = tmp_path / "config", (pi.program.parent / "config").read_text()
+    config.write_text(f"PubkeyAuthentication no\n{working}")
+    home.hosts = [replace(pi.host, ssh=f"ssh -F {config}")]
+    with served(home, first_gallery=True) as address, tab(browser, address, **PHONE) as page:
+        expect(page.locator("#standing")).to_have_text("A door cannot be reached")
+        eventually(lambda: caplog.messages)
+        config.write_text(working)
+        eventually(pi.gallery.exists)
+        expect(page.locator("#standing")).to_have_text("A door is not running")
+    assert stored_checksum(pi.gallery) == home.checksum()
+    assert ["ssh to pi failed" in line for line in caplog.messages] == [True]
+
+
+def test_a_pi_with_no_gallery_is_not_told_to_set_visits_dir(pi, browser, tmp_path):
+    home = make_home(tmp_path)
+    home.hosts = [pi.host]
+    pi.gallery.unlink()
+    shutil.rmtree(pi.root / "visits")
+    with served(home) as address, tab(browser, address, **PHONE) as page:
+        expect(page.locator("#notices .warning")).to_contain_text(["no gallery on pi"])
+        expect(page.locator("#notices")).not_to_contain_text("visits_dir")
+
+
+def test_a_first_gallery_replaces_none(pi, scene, serving, browser, tmp_path):
+    home, before = make_home(tmp_path), serving()
+    home.hosts = [pi.host]
+    shutil.copytree(scene.people, home.people, dirs_exist_ok=True)
+    with served(home, first_gallery=True) as address, tab(browser, f"{address}#doors", **PHONE) as page:
+        expect(page.locator("#standing")).to_have_text("A door has a different gallery")
+        expect(page.locator(".door")).to_contain_text("Has a different gallery")
+    with pytest.raises(DoorsightError, match="has a gallery"):
+        home.deliver(pi.host, first=True)
+    assert stored_checksum(pi.gallery) == before
+
+
+def test_each_of_several_cameras_gets_a_region_of_its_own(gallery, browser, tmp_path):
+    camera = ThreadingHTTPServer(("127.0.0.1", 0), EmptyHallway)
+    threading.Thread(target=camera.serve_forever, args=[0.02]).start()
+    url = f"http://127.0.0.1:{camera.server_port}/"
+    with ExitStack() as stack:
+        stack.callback(camera.shutdown)
+        runtime = stack.enter_context(tempfile.TemporaryDirectory())
+        command = [BIN / "doorsightd", "--gallery", gallery, "--source", url, "--source", f"{url}b", "--live-view"]
+        stack.callback(stop, subprocess.Popen(command, env=os.environ | {"RUNTIME_DIRECTORY": runtime}))
+        address = stack.enter_context(served(make_home(tmp_path), runtime=Path(runtime)))
+        page = stack.enter_context(tab(browser, f"{address}#doors", **PHONE))
+        expect(page.locator(".door button")).to_have_text(["Live view of camera 0", "Live view of camera 1"])
+        button(page, "Live view of camera 1").tap()
+        page.get_by_label("Top left corner").press("ArrowRight")
+        expect(page.locator(".aiming")).to_contain_text("restart the daemon")
+        entry = page.locator(".setting").inner_text().replace("…", f"{url}b")
+    (tmp_path / "door.toml").write_text(f'source = ["{url}", {entry}]')
+    (door,) = load_doors(tmp_path / "door.toml", {}, {})
+    assert [each.region for each in door.cameras] == [(0, 0, 1, 1), (0.01, 0, 1, 1)]
+
+
 def test_an_answer_that_cannot_be_read_names_its_remedy(tmp_path):
     other_version = shlex.join(["sh", "-c", "echo 'doorsight/1 [1]'"])
     with pytest.raises(DoorsightError, match="run its installer again"):
@@ -249,7 +352,7 @@ def test_forget_reaches_every_host_and_remembers_them(pi, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     make_home(tmp_path, Ada=ADA[:2], Ben=BEN[:2], Cleo=CLEO[:2])
     cli("build", "people", "-o", "home.gallery", "--engine", "classic")
-    cli("push", "home.gallery", "pi", *pi.options)
+    cli("push", "home.gallery", "pi", "--yes", *pi.options)
     plan = cli("forget", "Cleo", "--yes", "--host", "pi", "--host", "other", *pi.options)
     assert "replace the gallery on pi" in plan
     assert "replace the gallery on other" in plan

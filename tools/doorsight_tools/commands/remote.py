@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from doorsight.base.names import legible
+from doorsight.errors import DoorsightError
 from doorsight.settings import Settings
 from doorsight_tools.commands import options
 from doorsight_tools.commands.device import device
@@ -81,10 +83,16 @@ def pull(hosts: list["Host"], output: Path, max_mb: float, max_days: float) -> N
 @click.argument("gallery", type=options.PATH)
 @click.argument("host")
 @click.option("--wait", type=options.NumberRange(0, 600), default=30, show_default=True, help="Seconds for the doors.")
+@options.yes
 @reaches_hosts
-def push(gallery: Path, hosts: list["Host"], wait: float) -> None:
-    """Send GALLERY to HOST over ssh, and say whether the daemons took it."""
-    for line in hosts[0].push(gallery, wait):
+def push(gallery: Path, hosts: list["Host"], wait: float, yes: bool) -> None:
+    """Send GALLERY to HOST over ssh, and say whether the daemons took it. It asks first if HOST would lose anyone."""
+    (host,) = hosts
+    if lost := legible(", ".join(host.would_lose(gallery))):
+        click.echo(f"warning: the gallery on {host.name} would lose {lost}")
+        if not (yes or options.agrees("Replace it?")):
+            raise DoorsightError(f"nothing was sent, as {host.name} would lose {lost}; give --yes if that is meant")
+    for line in host.push(gallery, wait):
         click.echo(line)
 
 

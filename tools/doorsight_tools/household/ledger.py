@@ -22,6 +22,7 @@ class Resident(msgspec.Struct, frozen=True):
     """Short hashes of a few, by which their folder is known after it has been renamed or moved."""
     since_s: float = 0
     """The Unix time at which they came into the gallery, if that is known."""
+    merged_ids: list[str] = []
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -36,7 +37,7 @@ class Record(msgspec.Struct, frozen=True):
     """Of a gallery: the people folder's signature when it was built, and its own checksum."""
     host: dict[str, str | bool] = {}
     doors: set[str] = set()
-    """Of a host that was pulled from: those whose visits it has sent."""
+    """Of a host that was pulled from: the doors' folders that its visits went into."""
     at_s: float = msgspec.field(default_factory=time.time)
 
 

@@ -43,6 +43,7 @@ class Survey:
                 name,
                 self.identities[name].id,
                 sorted({entry.key[:HASH_DIGITS] for entry in entries if entry.key})[:REMEMBERED_FILES],
+                merged_ids=self.identities[name].merged_ids,
             )
             for name, entries in self.household.people.items()
         ]

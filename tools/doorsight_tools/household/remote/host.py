@@ -1,5 +1,6 @@
 """The laptop's end: runs `doorsight device` on the Pi."""
 
+import logging
 import shlex
 import subprocess
 import tempfile
@@ -10,11 +11,14 @@ from typing import TypeVar
 
 import msgspec
 
+from doorsight.base.names import legible
 from doorsight.errors import DoorsightError
-from doorsight.gallery.file import Gallery
+from doorsight.gallery.file import Gallery, stored_checksum
 from doorsight_tools.household import ledger
 from doorsight_tools.household.forgetting.visits import Subject
 from doorsight_tools.household.remote.messages import MARK, DoorAnswer, Found, SentVisit
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -91,6 +95,19 @@ class Host:
         """The id of each person in its gallery, by name."""
         (ids,) = self._ask(["people", self.remote_gallery], b"", dict[str, str])
         return ids
+
+    def would_lose(self, gallery: Path) -> list[str]:
+        """Somebody who was merged into another is not lost."""
+        kept, checksum = {person.id for person in Gallery.load(gallery).people}, stored_checksum(gallery)
+        built = (record for record in ledger.records("gallery") if record.checksum == checksum)
+        kept.update(id for record in built for resident in record.residents for id in resident.merged_ids)
+        try:
+            return [name for name, id in self.people().items() if id not in kept]
+        except UnreachableError:
+            raise
+        except DoorsightError as error:  # a push is the remedy for a damaged gallery
+            log.warning("warning: cannot tell whom %s would lose (%s)", self.name, legible(str(error)))
+            return []
 
     def find(self, subject: Subject) -> Found:
         (found,) = self._ask(["find", self.remote_gallery, self.remote_visits], msgspec.json.encode(subject), Found)
