@@ -69,11 +69,6 @@ def refuse_illegible(name: str) -> None:
         raise DoorsightError(f"'{legible(name)}' cannot be a name: {cause}; rename the folder by hand first")
 
 
-def _refuse_blank(name: str) -> None:
-    if not name.strip():
-        raise DoorsightError("the name is blank; type what this person is called")
-
-
 class Home:
     def __init__(
         self,
@@ -279,7 +274,6 @@ class Home:
     # People
 
     def rename(self, old: str, new: str) -> str:
-        _refuse_blank(new)
         with self.locked():
             old, new = self.name(old), new_name(new)
             everyone = person_folders(self.people)
@@ -336,7 +330,6 @@ class Home:
             folders.move_into(folders.file_in([person / folders.REMOVED], file), person)
 
     def _folder_to_add_to(self, name: str, may_be_new: bool, distinct: bool) -> Path:
-        _refuse_blank(name)
         person = folder_for(self.people, name, distinct)
         if not (may_be_new or person.exists() or person.name == STRANGERS):
             raise StaleError(f"there is nobody called {person.name} now; add them as somebody new")

@@ -106,6 +106,8 @@ def known_name(typed: str, names: list[str]) -> str | None:
 
 
 def new_name(typed: str) -> str:
+    if not typed.strip():
+        raise DoorsightError("the name is blank; type what this person is called")
     name = " ".join(filter(None, normalised(typed).split(" ")))
     fault = name_fault(name)
     if not fault and len(name.encode()) > LONGEST_NAME_BYTES:

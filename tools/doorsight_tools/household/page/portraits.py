@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Image
+from doorsight.base.images import jpeg
 
 SIDE, GOOD_LEVEL, MOST_GAIN = 224, 110, 8
 
@@ -21,4 +22,4 @@ def for_the_eye(portrait: Image) -> bytes:
         portrait = cv2.LUT(portrait, curve.astype(np.uint8))
     scale = SIDE / max(portrait.shape[:2])
     large = cv2.resize(portrait, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-    return cv2.imencode(".jpg", large, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+    return jpeg(large, 85)
