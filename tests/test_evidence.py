@@ -6,15 +6,15 @@ import pytest
 from doorsight.base.arrays import unit
 from doorsight.gallery.backgrounds import background
 from doorsight.recognition.evidence import Cohort, face_gaussians, pooled_correlation, scores
-from doorsight.recognition.matcher import Match
+from doorsight.recognition.matcher import Match, corroborated
 from doorsight.recognition.tunables import SET_SIZE
 from doorsight.recognition.views import View, ViewSet
 
 AXES = np.eye(128, dtype=np.float32)
 
 
-def view(quality, error):
-    return View(quality * AXES[0] + np.sqrt(1 - quality**2, dtype=np.float32) * AXES[error], quality)
+def view(quality, error, camera=0):
+    return View(quality * AXES[0] + np.sqrt(1 - quality**2, dtype=np.float32) * AXES[error], quality, camera=camera)
 
 
 @pytest.mark.parametrize(("seen", "known"), [(0.1, 0.9), (0.5, 0.5), (0.8, 0.95)])
@@ -33,6 +33,20 @@ def test_views_that_are_alike_count_once_and_different_ones_add_up():
     assert ViewSet([view(0.5, 1)] * 6).quality == pytest.approx(0.5, abs=1e-4)
     turning = ViewSet([view(0.5, error) for error in range(1, 7)])
     assert turning.quality == pytest.approx(pooled_correlation(np.full(6, 0.5))) == turning.direction[0]
+
+
+def test_a_poorer_view_counts_for_more_when_it_is_another_cameras():
+    same, other = (ViewSet([view(0.5, 1), view(0.35, 2, camera)]).direction[0] for camera in (0, 1))
+    assert 0.5 < same < other == pytest.approx(pooled_correlation(np.array([0.5, 0.35])), abs=0.005)
+
+
+def test_a_residents_template_bears_out_a_likeness_or_tells_against_it():
+    ada, faintly_ada, stranger = (Match(np.array([ratio, -4.0]), 2) for ratio in (12, 5, -5))
+    assert corroborated(2, ada, faintly_ada) == pytest.approx(3.5, abs=0.01)
+    assert corroborated(2, ada, stranger) == corroborated(2, stranger, ada) == pytest.approx(-1.5, abs=0.01)
+    assert corroborated(2, stranger, stranger) == pytest.approx(2, abs=0.05)
+    nobody_enrolled = Match(np.empty(0), 0)
+    assert corroborated(2, nobody_enrolled, nobody_enrolled) == 2
 
 
 def test_a_full_set_keeps_the_view_that_differs():

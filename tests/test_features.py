@@ -41,14 +41,14 @@ def test_a_gabor_filter_answers_most_to_its_own_grating(turn):
 @pytest.mark.parametrize(("name", "features"), [("hybrid", "gabor"), ("classic", "gabor"), ("classic", "dog")])
 def test_a_frame_gives_the_same_features_in_training_and_in_the_daemon(gallery_for, tmp_path, name, features):
     gallery = Gallery.load(gallery_for(name, features))
-    engine, frames, tracklets = Engine(gallery.engine), [hallway() for _ in range(8)], []
+    engine, frames, ended_visits = Engine(gallery.engine), [hallway() for _ in range(8)], []
     for step, frame in enumerate(frames):
         draw_person(frame, PHOTO, Box(150 + 6 * step, 80, 80, 102))
-    doorway = Doorway(gallery, Settings(picture_check=False), on_visit_end=tracklets.append)
+    doorway = Doorway(gallery, Settings(picture_check=False), on_visit_end=ended_visits.append)
     for step, frame in enumerate(frames):
         doorway.process(frame, step / 10)
     doorway.flush()
-    (tracklet,) = tracklets
+    (ended,) = ended_visits
 
     # The same detection gives the same numbers…
     frame = frames[2]
@@ -59,7 +59,7 @@ def test_a_frame_gives_the_same_features_in_training_and_in_the_daemon(gallery_f
     assert np.array_equal(trained.sample.view, engine.view_features(engine.portrait([sighting])))
     # …and the view that the running daemon took, from its tracker's detection, is all but the same.
     likeness = max(
-        view.features @ trained.sample.as_view(gallery.background).features for view in tracklet.visit.views.views
+        view.features @ trained.sample.as_view(gallery.background).features for view in ended.visit.views.views
     )
     assert likeness > (0.75 if features == "dog" else 0.93)
 

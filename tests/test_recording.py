@@ -37,22 +37,24 @@ FORMAT_1 = {
 
 
 @pytest.fixture(scope="module")
-def tracklet(scene, gallery):
-    tracklets = []
-    doorway = Doorway(Gallery.load(gallery), Settings(picture_check=False, cooldown_s=0), on_visit_end=tracklets.append)
+def ended(scene, gallery):
+    ended_visits = []
+    doorway = Doorway(
+        Gallery.load(gallery), Settings(picture_check=False, cooldown_s=0), on_visit_end=ended_visits.append
+    )
     with closing(open_source(Settings(source=str(scene.clip)))) as source:
         frames = source.frames()
-        while not tracklets:
+        while not ended_visits:
             frame = next(frames)
             doorway.process(frame.image, frame.time_s)
-    return tracklets[0]
+    return ended_visits[0]
 
 
-def record(folder, tracklet, count=1, **settings):
+def record(folder, ended, count=1, **settings):
     recorder = VisitRecorder(Settings(visits_dir=str(folder), **settings))
     for _ in range(count):
-        tracklet.visit.id = uuid.uuid4().hex
-        recorder.record(tracklet)
+        ended.visit.id = uuid.uuid4().hex
+        recorder.record(ended)
     recorder.close()
     eventually(lambda: all(thread.name != "recorder" for thread in threading.enumerate()))
 
@@ -82,23 +84,23 @@ def test_format_1_still_opens_and_a_newer_one_is_named(tmp_path):
         read_visit(path)
 
 
-def test_the_size_cap_deletes_the_oldest_and_no_other_file(tmp_path, tracklet):
+def test_the_size_cap_deletes_the_oldest_and_no_other_file(tmp_path, ended):
     tmp_path.chmod(0o755)
     (tmp_path / "notes.visit").write_text("mine")
     os.utime(tmp_path / "notes.visit", (0, 0))
-    record(tmp_path, tracklet)
+    record(tmp_path, ended)
     (oldest,) = visits_in(tmp_path)
     for _ in range(6):
-        record(tmp_path, tracklet, 50, visits_max_mb=1)
+        record(tmp_path, ended, 50, visits_max_mb=1)
     assert 0.5e6 < sum(path.stat().st_size for path in visits_in(tmp_path)) <= 1e6
     assert not oldest.exists()
-    assert tracklet.visit.id in {visit.visit for visit in visits_in(tmp_path).values()}
+    assert ended.visit.id in {visit.visit for visit in visits_in(tmp_path).values()}
     assert (tmp_path / "notes.visit").read_text() == "mine"
     assert tmp_path.stat().st_mode & 0o777 == 0o755
 
 
-def test_a_visit_expires_while_nobody_comes(tmp_path, tracklet):
-    record(tmp_path, tracklet, 2)
+def test_a_visit_expires_while_nobody_comes(tmp_path, ended):
+    record(tmp_path, ended, 2)
     old, young = visits_in(tmp_path)
     half_written = shutil.copy(young, tmp_path / f".{young.name}.x1.part")
     os.utime(old, (time.time() - 86399,) * 2)
@@ -108,7 +110,7 @@ def test_a_visit_expires_while_nobody_comes(tmp_path, tracklet):
     assert not half_written.exists()
 
 
-def test_a_full_disk_is_logged_once_and_recording_resumes(tmp_path, tracklet, monkeypatch, caplog):
+def test_a_full_disk_is_logged_once_and_recording_resumes(tmp_path, ended, monkeypatch, caplog):
     write, failures = store.write_atomically, [OSError(errno.ENOSPC, "No space left on device")] * 3
 
     def write_once_there_is_room(path, data):
@@ -117,30 +119,30 @@ def test_a_full_disk_is_logged_once_and_recording_resumes(tmp_path, tracklet, mo
         write(path, data)
 
     monkeypatch.setattr(store, "write_atomically", write_once_there_is_room)
-    record(tmp_path, tracklet, 5)
+    record(tmp_path, ended, 5)
     assert caplog.text.count("No space left") == 1
     assert len(visits_in(tmp_path)) == 2
 
 
-def test_the_last_of_the_disk_is_left_free(tmp_path, tracklet, monkeypatch, caplog):
+def test_the_last_of_the_disk_is_left_free(tmp_path, ended, monkeypatch, caplog):
     monkeypatch.setattr(store, "SPARE_BYTES", shutil.disk_usage(tmp_path).total + 1)
-    record(tmp_path, tracklet)
+    record(tmp_path, ended)
     assert "nearly full" in caplog.text
     assert not visits_in(tmp_path)
 
 
-def test_a_folder_that_cannot_be_made_is_only_a_warning(tmp_path, tracklet, caplog):
+def test_a_folder_that_cannot_be_made_is_only_a_warning(tmp_path, ended, caplog):
     (tmp_path / "file").touch()
-    record(tmp_path / "file" / "visits", tracklet, 2)
+    record(tmp_path / "file" / "visits", ended, 2)
     assert caplog.text.count("cannot record visits") == 1
 
 
-def test_a_stalled_disk_holds_up_no_frame_and_fills_no_memory(tmp_path, tracklet, monkeypatch, caplog):
+def test_a_stalled_disk_holds_up_no_frame_and_fills_no_memory(tmp_path, ended, monkeypatch, caplog):
     freed, written = threading.Event(), []
     monkeypatch.setattr(store, "write_atomically", lambda path, _: written.append(freed.wait(60)))
     with closing(VisitRecorder(Settings(visits_dir=str(tmp_path)))) as recorder:
         for _ in range(3 * recording.MOST_WAITING):
-            recorder.record(tracklet)
+            recorder.record(ended)
         freed.set()
     assert all(written)
     assert 0 < len(written) <= recording.MOST_WAITING + 1

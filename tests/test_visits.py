@@ -317,6 +317,15 @@ def test_visits_stay_whole_at_any_false_name_rate(rate):
     assert not machine.dropped["flicker"]
 
 
+def test_a_poorer_second_camera_gets_as_many_looks_as_it_would_alone():
+    better, poorer = Seen("Ada", 0, 6, 0.3), Seen("Ada", 0, 6, 0.22, camera=1)
+    counts = []
+    for script in ([better], [poorer], [better, poorer]):
+        watch(script, looks=(looks := []), machine=machine_for([]))
+        counts.append(len(looks))
+    assert counts[2] >= counts[0] + counts[1]
+
+
 def test_a_gallery_of_nobody_calls_nobody_a_stranger():
     assert stories(watch([Seen("Sam", 0, 5)], machine=machine_for([]))) == ["ambiguous left"]
 
