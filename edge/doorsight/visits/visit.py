@@ -110,13 +110,17 @@ class Visit:
         ]
 
     def worth(self, observation: Observation) -> float:
-        """What a view may add by being better, or by being different, times the hope of a name or of a join."""
-        looks = self.looks(observation.sight.camera)
+        """What a view may add by being better, or by being different, times the hope of a resident's name.
+
+        The hope of joining another camera's visit counts as well, since their views are pooled only from then on.
+        """
+        looks = self.looks(camera := observation.sight.camera)
         promise, best = observation.promise, max((look.promise for look in looks), default=0)
         turn = min((abs(observation.yaw - look.yaw) for look in looks), default=0)
         fresh = (tunables.FRESH_SHARE + turn) * min(promise / (best or 1), 1) ** 4 / (len(looks) or math.inf)
         hint = math.log(tunables.LABEL_ODDS) * (observation.label is not None)
-        hope = float(sigmoid(max(self.match.resident_odds + hint, self.twin.odds if self.twin else -math.inf)))
+        joining = self.twin.odds if self.twin and self.twin.visit.last.camera != camera else -math.inf
+        hope = float(sigmoid(max(self.match.resident_odds + hint, joining)))
         return hope * (max(promise**2 - best**2, 0) + fresh * promise**2)
 
     def saw(self, observation: Observation) -> None:
