@@ -43,9 +43,13 @@ def soak(gallery: Path, frames: int) -> int:
     for sample in [*samples[: -1 : max(1, len(samples) // 10)], samples[-1]]:
         broker = "up" if sample.broker_up else "down"
         click.echo(f"{sample.frames:8}  {broker:6}  {sample.resident_mb:11.1f}  {sample.descriptors:11}")
-    growth_mb = max(sample.resident_mb for sample in samples) - samples[0].resident_mb
+    # onnxruntime keeps the memory of the largest search so far, and the largest is rare.
+    warm = samples[len(samples) // 10 :]
+    warming_mb = warm[0].resident_mb - samples[0].resident_mb
+    growth_mb = max(sample.resident_mb for sample in warm) - warm[0].resident_mb
     leaked = samples[-1].descriptors - samples[0].descriptors
-    click.echo(f"{events} events; since the first sample, at most {growth_mb:.1f} MB more, and {leaked:+} descriptors")
+    memory = f"{warming_mb:.1f} MB more in the first tenth, and at most {growth_mb:.1f} MB more after it"
+    click.echo(f"{events} events; {memory}; {leaked:+} descriptors")
     return int(growth_mb >= MOST_GROWTH_MB or leaked > 0)
 
 
