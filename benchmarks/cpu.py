@@ -31,7 +31,7 @@ def rendered(folder: Path) -> dict[str, Path]:
 def time_scene(name: str, scene: Path, folder: Path, runs: int) -> None:
     options = {}
     for engine in ("hybrid", "classic"):
-        cost_of(BIN / "doorsight", "build", scene / "enrol", "-o", folder / engine, "--engine", engine)
+        cost_of(BIN / "doorsight", "build", scene / "enrol", "-o", folder / engine, "--engine", engine, "--yes")
         # A rendered visitor is a photograph.
         check = "--picture-check" if scene.resolve() == DOORWAY.resolve() else "--no-picture-check"
         options[engine] = ["--gallery", folder / engine, "--source", scene / "clip.mp4", check]

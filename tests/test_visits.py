@@ -68,11 +68,11 @@ def watch(script, fps=10, machine=None, looks=None, until_s=None, **settings):
             track, elapsed_s = seen.track or seen, now_s - seen.start_s
             size = seen.size + seen.growth * elapsed_s
             box = Box(seen.x + seen.speed * elapsed_s, 0, size, size)
-            sight = Sight(now_s, box, seen.camera, EPOCH + now_s, snapshot=seen.who)
+            sight = Sight(now_s, box, seen.camera, EPOCH + now_s)
             view = partial(view_of, seen, rng, [] if looks is None else looks)
             liveness = partial(Liveness, seen.liveness, seen.liveness >= 3)
             label = RESIDENTS.index(seen.who) if seen.labelled else None
-            observations.append(Observation(track, sight, seen.quality, view, liveness, label=label))
+            observations.append(Observation(track, sight, seen.quality, view, liveness, label=label, snapshot=seen.who))
             last_s[track] = now_s
         ended = [track for track, seen_s in last_s.items() if now_s - seen_s >= 1]
         last_s = {track: seen_s for track, seen_s in last_s.items() if track not in ended}
@@ -262,7 +262,7 @@ def test_left_says_whether_they_came_up_to_the_door(seen, approached):
 def test_each_verdict_shows_its_own_visitor_though_the_track_jumps_to_a_larger_face(end_s):
     shown = []
     script = [Seen("Ben", 0, 3, 0.27, track=1), Seen("Ada", 3, end_s, track=1, size=90, labelled=True)]
-    events = watch(script, machine=machine_for(on_news=lambda visit: shown.append(visit.largest.snapshot)))
+    events = watch(script, machine=machine_for(on_news=lambda visit: shown.append(visit.still.image)))
     assert stories(events) == ["ambiguous left", "Ada left"]
     assert shown == ["Ben", "Ada"]
 
@@ -271,7 +271,7 @@ def test_waiting_shows_the_largest_sight_so_far():
     widths = []
     watch(
         [Seen("Ada", 0, 5, growth=10)],
-        machine=machine_for(on_news=lambda visit: widths.append(visit.largest.box.width), waiting_s=4),
+        machine=machine_for(on_news=lambda visit: widths.append(visit.still.face_size), waiting_s=4),
     )
     assert widths == [60 + 10 * 0.1, 100]
 

@@ -112,7 +112,7 @@ class Doorway:
         return identify(self._gallery, _checked(image), self._settings)
 
     def _show(self, visit: Visit) -> None:
-        if self._on_snapshot and (snapshot := visit.largest.snapshot) is not None:
+        if self._on_snapshot and (snapshot := visit.still.image) is not None:
             self._on_snapshot(visit.id, snapshot)
 
     def _hand_over(self, visit: Visit) -> None:

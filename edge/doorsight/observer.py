@@ -64,8 +64,7 @@ class Observer:
         observations, shown = [], []
         for track, sighting in (scan.seen | glimpses).items():
             followed = self._followed.get(track) or self._followed.setdefault(track, _Followed())
-            sight = Sight(time_s, sighting.box, self._camera, taken_at, sighting.patch if self._snapshots else None)
-            outputs = self._gallery.label(sighting)
+            sight, outputs = Sight(time_s, sighting.box, self._camera, taken_at), self._gallery.label(sighting)
             if track in scan.seen:
                 observations.append(self._observation(track, followed, sighting, sight, followed.window.add(outputs)))
             if labels and track.moved:
@@ -92,6 +91,7 @@ class Observer:
             track.moved,
             track.regained,
             sighting.is_whole,
+            sighting.patch if self._snapshots else None,
         )
 
     def _view(self, sightings: Sequence[Sighting], mirrored: bool) -> View:

@@ -1,7 +1,8 @@
 """What the state machine is told of one face in one frame."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from doorsight.base.arrays import Image
 from doorsight.events import Reason
@@ -18,12 +19,6 @@ class Sight:
     camera: int = 0
     taken_at: float = 0
     """Unix time."""
-    snapshot: Image | None = field(default=None, compare=False, repr=False)
-    """The head and shoulders, if they are wanted. They are only passed on, and decide nothing."""
-
-
-def larger(*sights: Sight) -> Sight:
-    return max(sights, key=lambda sight: sight.box.size)
 
 
 @dataclass(frozen=True)
@@ -55,3 +50,18 @@ class Observation:
     """Whether the tracker lost this face since the last observation."""
     whole: bool = True
     """False for a scrap of a head, whose box says little of where the face is."""
+    snapshot: Image | None = None
+    """The head and shoulders, if they are wanted. They are only passed on, and decide nothing."""
+
+
+class Still(NamedTuple):
+    face_size: float
+    image: Image | None
+
+    @classmethod
+    def of(cls, observation: Observation) -> "Still":
+        return cls(observation.sight.box.size, observation.snapshot)
+
+
+def largest(*stills: Still) -> Still:
+    return max(stills, key=lambda still: still.face_size)

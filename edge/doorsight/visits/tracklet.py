@@ -4,14 +4,16 @@ import math
 
 from doorsight.recognition import tunables
 from doorsight.recognition.views import View
-from doorsight.visits.observation import Observation, Sight, larger
+from doorsight.visits.observation import Observation, Sight, Still, largest
 from doorsight.visits.picture_check import PictureCheck
 
 
 class Tracklet:
     def __init__(self, first: Observation) -> None:
-        self.first = self.verified = self.confirmed = self.last = self.largest = first.sight
+        self.first = self.verified = self.confirmed = self.last = first.sight
         """`confirmed` is the last whole sight that is not in doubt. A view or the RBF has borne out `verified`."""
+        self.still = self._verified_still = Still.of(first)
+        """Of the largest face up to `confirmed`."""
         self.latest = first
         self.best: Observation | None = None
         """The most promising observation since the last view."""
@@ -31,9 +33,9 @@ class Tracklet:
         leapt = not observation.sight.box.overlap(self.latest.sight.box)
         self.in_doubt |= observation.regained or leapt or observation.label != self._label
         if observation.whole and not self.in_doubt:
-            self.confirmed = observation.sight
-            self.largest = larger(self.largest, observation.sight)
-            self.verified = self.verified if observation.label is None else observation.sight
+            self.confirmed, self.still = observation.sight, largest(self.still, Still.of(observation))
+            if observation.label is not None:
+                self._verify(observation)
         self.latest, self.best = observation, max(observation, self.best or observation, key=lambda one: one.promise)
         self.last = observation.sight
         self.picture_check.add(observation)
@@ -41,7 +43,7 @@ class Tracklet:
     def take_back(self) -> None:
         """Disown all that came after the last sure sight."""
         self.last = self.confirmed = self.verified
-        self.largest = min(self.largest, self.verified, key=lambda sight: sight.time_s)
+        self.still = self._verified_still
         self.picture_check.discard_frames()
 
     def waited_s(self, now_s: float) -> float:
@@ -61,7 +63,10 @@ class Tracklet:
         """The held views have gone into the visit. Only one that speaks for the same person ends a doubt."""
         borne_out, self.held, self.suspicion = self.suspicion >= 0, [], 0.0
         if borne_out:
-            self.verified = observation.sight
+            self._verify(observation)
             self.in_doubt &= observation is not self.latest
             if observation is self.latest and observation.whole:
                 self.confirmed = observation.sight
+
+    def _verify(self, observation: Observation) -> None:
+        self.verified, self._verified_still = observation.sight, self.still

@@ -10,7 +10,7 @@ from doorsight.events import Reason, Verdict
 from doorsight.recognition import tunables
 from doorsight.recognition.matcher import Match
 from doorsight.recognition.views import View, ViewSet
-from doorsight.visits.observation import Observation, Sight, larger
+from doorsight.visits.observation import Observation, Sight, Still, largest
 from doorsight.visits.tracklet import Tracklet
 
 
@@ -52,7 +52,8 @@ class Visit:
         self.spare_views = ViewSet()
         self._joined_to: Visit | None = None
         self.returning: tuple[str, int] | None = None
-        self._first = self._lost = self._resting = self._smallest = self._largest = tracklet.first
+        self._first = self._lost = self._resting = self._smallest = tracklet.first
+        self._still = tracklet.still
         self._peak, self._looks = 0.0, list[Look]()
         self._shortcoming = tracklet.latest.shortcoming()
 
@@ -67,9 +68,9 @@ class Visit:
         return max((one.sight for one in self.tracklets), key=lambda one: one.box.size, default=self._lost)
 
     @property
-    def largest(self) -> Sight:
-        """Of all the sights that are not in doubt."""
-        return larger(*(one.largest for one in self.tracklets), self._largest)
+    def still(self) -> Still:
+        """Of the largest face that is not in doubt."""
+        return largest(self._still, *(one.still for one in self.tracklets))
 
     @property
     def named(self) -> int | None:
@@ -144,7 +145,7 @@ class Visit:
     def lose(self, tracklet: Tracklet, last: Sight) -> None:
         self.tracklets.remove(tracklet)
         self._lost = max(last, self._lost, key=lambda one: one.time_s)
-        self._largest = larger(self._largest, tracklet.largest)
+        self._still = largest(self._still, tracklet.still)
 
     def absorb(self, other: "Visit") -> None:
         other._joined_to = self
@@ -158,7 +159,7 @@ class Visit:
         self.approached |= other.approached
         self._lost = max(self._lost, other._lost, key=lambda one: one.time_s)
         self._looks += other._looks
-        self._largest = larger(self._largest, other._largest)
+        self._still = largest(self._still, other._still)
         if other._peak > self._peak:
             self._peak, self._shortcoming = other._peak, other._shortcoming
 
