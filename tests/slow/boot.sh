@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Boots Debian in qemu with no network, and tries the installed service under real systemd: with the kernel's virtual
 # camera (vivid), a broker that wants a password, the live view, a frozen daemon and a replaced gallery.
-# It takes about five minutes.
+# It takes about ten minutes.
 # shellcheck source=tests/slow/common.sh
 . "$(dirname "$0")/common.sh"
 ROOT=$WORK/bookworm
