@@ -52,9 +52,8 @@ def _file_notes(household: Household) -> Iterator[str]:
     noted = [entry for entry in household.entries if entry.reason or entry.remark]
     shown = noted
     if len(noted) > MOST_LINES:
-        shown = sorted((entry for entry in noted if not entry.is_spare), key=lambda entry: not entry.reason)[
-            :MOST_LINES
-        ]
+        needing_a_hand = [entry for entry in noted if not entry.is_spare]
+        shown = sorted(needing_a_hand, key=lambda entry: not entry.reason)[:MOST_LINES]
     for entry in shown:
         path = entry.path.relative_to(household.root)
         yield f"left out {path}: {entry.reason}" if entry.reason else f"note {path}: {entry.remark}"

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from doorsight.base.arrays import Array, Image
-from doorsight.base.images import grey
+from doorsight.base.images import grey, jpeg
 from doorsight.vision import crops
 from doorsight.vision.faces import Box
 
@@ -31,7 +31,7 @@ class Sensor:
             image = cv2.cvtColor(grey(image), cv2.COLOR_GRAY2BGR)
         grain = cv2.merge([rng.standard_normal(image.shape[:2], np.float32)] * 3)
         image = cv2.addWeighted(image, self.gain, grain, self.noise, 0, dtype=cv2.CV_8U)
-        encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, self.jpeg_quality])[1]
+        encoded = np.frombuffer(jpeg(image, self.jpeg_quality), np.uint8)
         return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
 
 

@@ -20,6 +20,7 @@ CONFIRMED = ".confirmed"
 TRAIN = "train"
 """Frigate keeps its unsorted attempts here, beside its people. Double Take keeps its people in here."""
 FRIGATE = "faces"
+"""Frigate's library, which is easily copied into a people folder whole."""
 
 
 class SimilarNameError(DoorsightError):
